@@ -1,0 +1,129 @@
+// Instants are epoch milliseconds, and zones are IANA names.
+
+export type CalendarUnit = "second" | "minute" | "hour" | "day" | "week" | "month" | "year";
+
+/** Monday is 1 and Sunday is 7, as in ISO 8601. */
+export type Weekday = 1 | 2 | 3 | 4 | 5 | 6 | 7;
+
+/** A `repeatCount` of n means n + 1 fires; without one a schedule repeats for ever. */
+export type Schedule =
+  | { kind: "once"; at: number }
+  | { kind: "interval"; everyMs: number; repeatCount?: number }
+  | { kind: "cron"; expression: string; zone: string }
+  | {
+      kind: "calendarInterval";
+      every: number;
+      unit: CalendarUnit;
+      zone: string;
+      /** Days and weeks are exact multiples of 24 hours, so the wall time moves with daylight saving. */
+      driftWithDaylightSaving?: true;
+      skipDayIfHourDoesNotExist?: true;
+    }
+  | {
+      kind: "dailyWindow";
+      everyMs: number;
+      /** Both ends are wall times, counted from midnight, and inclusive. */
+      fromMs: number;
+      toMs: number;
+      weekdays: Weekday[];
+      zone: string;
+      repeatCount?: number;
+    };
+
+/** Everything that decides when a trigger fires, as its author gave it. */
+export interface Timing {
+  schedule: Schedule;
+  /** When absent, the trigger starts when it is stored. */
+  startTime?: number;
+  endTime?: number;
+  jitterMs?: number;
+  /** The name of an exclusion calendar. */
+  calendar?: string;
+}
+
+/** The last four are Quartz's instructions for counted intervals. */
+export type MisfirePolicy =
+  | "fireOnce"
+  | "skip"
+  | "catchUp"
+  | "nowWithExistingCount"
+  | "nowWithRemainingCount"
+  | "nextWithExistingCount"
+  | "nextWithRemainingCount";
+
+export interface Misfire {
+  policy: MisfirePolicy;
+  /** An occurrence that is later than this has misfired. */
+  thresholdMs: number;
+  /** How far back `catchUp` reaches. */
+  catchUpWindowMs: number;
+}
+
+export const DEFAULT_MISFIRE: Misfire = { policy: "fireOnce", thresholdMs: 60_000, catchUpWindowMs: 86_400_000 };
+
+/** What a calendar excludes, read in its own zone. */
+export type Exclusion =
+  | { kind: "holiday"; dates: string[] }
+  | { kind: "annual"; monthDays: string[] }
+  | { kind: "weekly"; weekdays: Weekday[] }
+  | { kind: "monthly"; daysOfMonth: number[] }
+  | { kind: "daily"; fromMs: number; toMs: number; invert: boolean }
+  | { kind: "cron"; expression: string };
+
+export interface Calendar {
+  name: string;
+  description: string;
+  zone: string;
+  exclusion: Exclusion;
+  /** The name of a calendar whose exclusions also apply. */
+  base?: string;
+}
+
+/** A timing with all that is needed to evaluate it. */
+export interface Plan {
+  timing: Timing;
+  misfire: Misfire;
+  /** The timing's calendar, followed by its bases. */
+  calendars: readonly Calendar[];
+  /** Spreads jitter: the same seed always gives the same fire times. */
+  seed: string;
+}
+
+/** How far a trigger has come. These are Quartz's columns, with Quartz's meanings. */
+export interface Progress {
+  /** The instant that slots are counted from. */
+  start: number;
+  /** With jitter applied; null once the trigger has finished. */
+  next: number | null;
+  previous: number | null;
+  timesTriggered: number;
+  /** Null for no limit. Some misfire policies rewrite it, together with `start`. */
+  repeatCount: number | null;
+}
+
+/** Consecutive occurrences that will not run. */
+export interface Skipped {
+  first: number;
+  last: number;
+  count: number;
+  /** Set where counting exactly would take time in proportion to the range. */
+  estimated?: true;
+}
+
+export interface Step {
+  /** The scheduled time of the occurrence to run, if there is one. */
+  fire?: number;
+  skipped?: Skipped;
+  progress: Progress;
+}
+
+/** A schedule or calendar that cannot be used. `field` is its path in the API's Trigger or Calendar message. */
+export class ScheduleError extends Error {
+  override readonly name = "ScheduleError";
+  readonly field: string;
+
+  constructor(field: string, message: string) {
+    super(message);
+    this.field = field;
+  }
+}
