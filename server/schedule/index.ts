@@ -1,0 +1,9 @@
+// Pure time arithmetic: no clock is read, and nothing is stored.
+
+export { checkCalendar, excludedBy } from "./calendar.ts";
+export { describe } from "./describe.ts";
+export { begin, fireTimes, realign, skipThrough } from "./progress.ts";
+export { misfirePolicyOfQuartz, step } from "./step.ts";
+export { checkTiming } from "./timing.ts";
+export * from "./types.ts";
+export { formatInstant, wallTimeToInstant } from "./zone.ts";
