@@ -1,0 +1,4 @@
+/** Formats command lines for `command.addHelpText("after", …)`. */
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
+}
