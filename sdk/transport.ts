@@ -1,0 +1,148 @@
+import {
+  create,
+  type DescMessage,
+  type DescMethod,
+  fromBinary,
+  type MessageInitShape,
+  type MessageShape,
+  toBinary,
+} from "@bufbuild/protobuf";
+import { Code, ConnectError, type Transport } from "@connectrpc/connect";
+import { findTrailerError } from "@connectrpc/connect/protocol-grpc";
+import { type Client, Metadata, type ServiceError, type StatusObject } from "@grpc/grpc-js";
+import { context, propagation } from "@opentelemetry/api";
+import { Channels, type TlsOptions } from "./channels.ts";
+
+export type { TlsOptions };
+
+export interface TransportOptions {
+  /** Each is "host:port" or a URL; a string may hold several, separated by commas. */
+  servers: string | readonly string[];
+  /** An access token, sent with every call. */
+  token?: string | undefined;
+  /** Turns on TLS, as an https:// address does. */
+  tls?: TlsOptions | boolean | undefined;
+}
+
+/** A Connect transport over @grpc/grpc-js, with failover among several servers. It retries nothing. */
+export function createTransport(options: TransportOptions): Transport & { close(): void } {
+  const token = options.token?.trim();
+  if (token && !/^[!-~]+$/.test(token)) {
+    throw new ConnectError("token: it may hold only printable ASCII, without spaces", Code.InvalidArgument);
+  }
+  const channels = new Channels(options.servers, options.tls);
+  const cancellers = new Set<() => void>();
+
+  /** What both kinds of call share: the server, the arguments for grpc-js, cancellation and errors. */
+  async function prepare<I extends DescMessage, O extends DescMessage>(
+    method: DescMethod & { input: I; output: O },
+    signal: AbortSignal | undefined,
+    timeoutMs: number | undefined,
+    header: ConstructorParameters<typeof Headers>[0],
+    input: MessageInitShape<I>,
+  ) {
+    const metadata = new Metadata();
+    if (token) metadata.set("authorization", `Bearer ${token}`);
+    propagation.inject(context.active(), metadata, { set: (carrier, key, value) => carrier.set(key, value) });
+    if (header) for (const [key, value] of new Headers(header)) metadata.set(key, value);
+    const request = encode(method.input, input);
+    const limits = timeoutMs ? { deadline: Date.now() + timeoutMs } : {};
+    const client: Client = await channels.pick();
+    if (signal?.aborted) throw ConnectError.from(signal.reason, Code.Canceled);
+
+    const path = `/${method.parent.typeName}/${method.name}`;
+    const decode = (bytes: Buffer): MessageShape<O> => fromBinary(method.output, bytes);
+    const reply = { service: method.parent, header: new Headers(), trailer: new Headers() };
+    let cancelled = false;
+    return {
+      client,
+      args: [path, (bytes: Buffer) => bytes, decode, request, metadata, limits] as const,
+      reply,
+      follow(call: NodeJS.EventEmitter & { cancel(): void }): void {
+        const cancel = () => {
+          cancelled = true;
+          call.cancel();
+        };
+        cancellers.add(cancel);
+        signal?.addEventListener("abort", cancel);
+        call.on("metadata", (received: Metadata) => copyMetadata(received, reply.header));
+        call.on("status", (status: StatusObject) => {
+          cancellers.delete(cancel);
+          signal?.removeEventListener("abort", cancel);
+          copyMetadata(status.metadata, reply.trailer);
+        });
+      },
+      failure(cause: ServiceError): ConnectError {
+        if (cancelled) return ConnectError.from(signal?.reason ?? "the client is closed", Code.Canceled);
+        const error = toConnectError(cause);
+        if (error.code === Code.Unavailable || error.code === Code.DeadlineExceeded) channels.demote(client);
+        return error;
+      },
+    };
+  }
+
+  return {
+    async unary(method, signal, timeoutMs, header, input) {
+      const { client, args, reply, follow, failure } = await prepare(method, signal, timeoutMs, header, input);
+      return new Promise((resolve, reject) => {
+        const call = client.makeUnaryRequest(...args, (error, message) => {
+          if (error || !message) reject(failure(error as ServiceError));
+          else resolve({ ...reply, stream: false, method, message });
+        });
+        follow(call);
+      });
+    },
+
+    async stream(method, signal, timeoutMs, header, inputs) {
+      const [input] = method.methodKind === "server_streaming" ? await Array.fromAsync(inputs) : [];
+      if (!input) throw new ConnectError("only server streams are supported", Code.Unimplemented);
+      const { client, args, reply, follow, failure } = await prepare(method, signal, timeoutMs, header, input);
+      const call = client.makeServerStreamRequest(...args);
+      follow(call);
+      // The status can arrive while messages are still buffered. It is raised after them.
+      const ended = new Promise<ServiceError | undefined>((resolve) => {
+        call.on("error", resolve).on("status", () => resolve(undefined));
+      });
+      async function* messages() {
+        try {
+          yield* call;
+        } catch {
+          // `ended` has the same error.
+        } finally {
+          call.cancel();
+        }
+        const error = await ended;
+        if (error) throw failure(error);
+      }
+      return { ...reply, stream: true, method, message: messages() };
+    },
+
+    close() {
+      for (const cancel of cancellers) cancel();
+      channels.close();
+    },
+  };
+}
+
+function encode<I extends DescMessage>(schema: I, input: MessageInitShape<I>): Buffer {
+  try {
+    const bytes = toBinary(schema, create(schema, input));
+    return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  } catch (error) {
+    throw ConnectError.from(error, Code.InvalidArgument);
+  }
+}
+
+function copyMetadata(metadata: Metadata, headers: Headers): Headers {
+  for (const [key, value] of Object.entries(metadata.getMap())) {
+    headers.set(key, typeof value === "string" ? value : value.toString("base64"));
+  }
+  return headers;
+}
+
+function toConnectError({ code, details, metadata }: ServiceError): ConnectError {
+  const trailer = copyMetadata(metadata, new Headers());
+  // grpc-js reports some dropped connections as a reset stream. To a caller they are all one thing.
+  const dropped = Number(code) === Code.Canceled || /RST_STREAM|^Write error/.test(details);
+  return findTrailerError(trailer) ?? new ConnectError(details, dropped ? Code.Unavailable : Number(code), trailer);
+}
