@@ -113,16 +113,19 @@ function checkExclusion(exclusion: Exclusion): Exclusion {
     case "annual":
       return { kind: "annual", monthDays: checkDates("annual.month_days", exclusion.monthDays, LEAP_YEAR) };
     case "weekly":
-      if (exclusion.weekdays.length > 0) requireWeekdays("weekly.weekdays", exclusion.weekdays);
+      if (exclusion.weekdays.length > 0) requireWeekdays("weekly.days_of_week", exclusion.weekdays);
       return { kind: "weekly", weekdays: sortedSet(exclusion.weekdays) };
     case "monthly":
       for (const day of exclusion.daysOfMonth) requireWhole("monthly.days_of_month", day, 1, 31, "days from 1 to 31");
       return { kind: "monthly", daysOfMonth: sortedSet(exclusion.daysOfMonth) };
     case "daily": {
-      const fromMs = requireTimeOfDay("daily.from", exclusion.fromMs);
-      const toMs = requireTimeOfDay("daily.to", exclusion.toMs);
+      const fromMs = requireTimeOfDay("daily.start_time_of_day", exclusion.fromMs);
+      const toMs = requireTimeOfDay("daily.end_time_of_day", exclusion.toMs);
       if (toMs < fromMs) {
-        throw new ScheduleError("daily.to", "must not be before the range begins; to span midnight, invert the range");
+        throw new ScheduleError(
+          "daily.end_time_of_day",
+          "must not be before the range begins; to span midnight, invert the range",
+        );
       }
       return { kind: "daily", fromMs, toMs, invert: exclusion.invert };
     }

@@ -119,12 +119,12 @@ function addMonths(wall: number, months: number): number {
 
 function dailyWindowSlots(schedule: Of<"dailyWindow">): Slots {
   const zone = zoneNamed(schedule.zone, "daily_window.time_zone");
-  requireWhole("daily_window.every", schedule.everyMs, 1, DAY, "a duration from 1 ms to 24 hours");
-  requireWeekdays("daily_window.weekdays", schedule.weekdays);
-  const fromMs = requireTimeOfDay("daily_window.from", schedule.fromMs);
-  if (requireTimeOfDay("daily_window.to", schedule.toMs) < fromMs) {
+  requireWhole("daily_window.every", schedule.everyMs, SECOND, DAY, "a duration from 1 second to 24 hours");
+  requireWeekdays("daily_window.days_of_week", schedule.weekdays);
+  const fromMs = requireTimeOfDay("daily_window.start_time_of_day", schedule.fromMs);
+  if (requireTimeOfDay("daily_window.end_time_of_day", schedule.toMs) < fromMs) {
     throw new ScheduleError(
-      "daily_window.to",
+      "daily_window.end_time_of_day",
       "must not be before the window opens; use two triggers to span midnight",
     );
   }
