@@ -3,7 +3,7 @@ clean: true
 plugins:
   - local: protoc-gen-es
     out: gen
-    opt: [target=ts, import_extension=ts, erasable_syntax=true]
+    opt: [target=ts, import_extension=ts, erasable_syntax=true, json_types=true]
 inputs:
   - directory: proto
   - directory: node_modules/grpc-health-check/proto
