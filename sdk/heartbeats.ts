@@ -1,0 +1,51 @@
+import { ConnectError } from "@connectrpc/connect";
+import type { Connection } from "./connection.ts";
+import { type ErrorListener, withContext } from "./errors.ts";
+import { retryWhileUnavailable } from "./retry.ts";
+import type { Attempt } from "./run.ts";
+
+const PATIENCE_MS = 10_000;
+const MAX_BEATS = 100;
+
+/** Sends heartbeats one call at a time. Those that gather meanwhile share the next call, with their latest progress. */
+export class Heartbeats {
+  readonly #connection: Connection;
+  readonly #signal: AbortSignal;
+  readonly #onError: ErrorListener;
+  readonly #waiting = new Map<Attempt, string>();
+  #sent = Promise.resolve();
+
+  constructor(connection: Connection, signal: AbortSignal, onError: ErrorListener) {
+    this.#connection = connection;
+    this.#signal = signal;
+    this.#onError = onError;
+  }
+
+  readonly beat = (attempt: Attempt, progress: string): Promise<void> => {
+    if (this.#waiting.size === 0) this.#sent = this.#sent.then(() => this.#flush());
+    this.#waiting.set(attempt, progress);
+    return this.#sent;
+  };
+
+  async #flush(): Promise<void> {
+    const waiting = [...this.#waiting];
+    this.#waiting.clear();
+    try {
+      while (waiting.length > 0) await this.#send(waiting.splice(0, MAX_BEATS));
+    } catch (error) {
+      if (!this.#signal.aborted) this.#onError(withContext("a heartbeat failed", ConnectError.from(error)));
+    }
+  }
+
+  async #send(batch: [Attempt, string][]): Promise<void> {
+    const { rpc, namespace } = this.#connection;
+    const beats = batch.map(([attempt, progress]) => ({ token: attempt.result.token, progress }));
+    const call = () => rpc.heartbeat({ namespace, beats }, { signal: this.#signal, timeoutMs: PATIENCE_MS });
+    const { cancellations } = await retryWhileUnavailable(call, PATIENCE_MS, this.#signal);
+    for (const [attempt] of batch) {
+      const cancellation = cancellations.find(({ token }) => token === attempt.result.token);
+      if (cancellation) attempt.abort(cancellation.reason);
+      else attempt.renew(performance.now());
+    }
+  }
+}

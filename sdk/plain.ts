@@ -1,0 +1,101 @@
+// Converts any message to and from a plain object, by its schema. Plain objects have the shape of the API's JSON.
+import { create, type DescField, type DescMessage, type MessageShape } from "@bufbuild/protobuf";
+import { type Duration, type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
+import { Code, ConnectError } from "@connectrpc/connect";
+import type { Input, Output } from "./plain-types.ts";
+import { FieldError, fromDuration, fromEnum, fromInt64, toDuration, toEnum, toScalar, toTimestamp } from "./values.ts";
+
+type Fields = Record<string, unknown>;
+
+/** Refuses an unknown field or a value of the wrong kind as the server would: INVALID_ARGUMENT, with the path. */
+export function toMessage<S extends DescMessage>(schema: S, input: Input<S>): MessageShape<S> {
+  try {
+    return writeMessage(schema, input) as MessageShape<S>;
+  } catch (error) {
+    if (!(error instanceof FieldError)) throw error;
+    throw new ConnectError(`${error.path.slice(1) || "request"}: ${error.message}`, Code.InvalidArgument);
+  }
+}
+
+export function toPlain<S extends DescMessage>(schema: S, message: MessageShape<S>): Output<S> {
+  return readMessage(schema, message) as Output<S>;
+}
+
+function under(step: string, error: unknown): unknown {
+  if (error instanceof FieldError) error.path = step + error.path;
+  return error;
+}
+
+function asFields(value: unknown): Fields {
+  if (Object.prototype.toString.call(value) === "[object Object]") return value as Fields;
+  throw FieldError.expected("a plain object", value);
+}
+
+function writeMessage(schema: DescMessage, input: unknown): unknown {
+  if (schema.typeName === "google.protobuf.Timestamp") return toTimestamp(input);
+  if (schema.typeName === "google.protobuf.Duration") return toDuration(input);
+  const fields = schema.typeName === "detent.v1.Key" && typeof input === "string" ? { name: input } : asFields(input);
+  const message: Fields = create(schema);
+  for (const name of Object.keys(fields)) {
+    const given = fields[name];
+    if (given === undefined || given === null) continue;
+    try {
+      const field = schema.field[name];
+      if (!field?.parent) throw new FieldError(`no such field; there are ${Object.keys(schema.field).join(", ")}`);
+      if (field.oneof) {
+        const rival = (message[field.oneof.localName] as Fields).case;
+        if (rival) throw new FieldError(`cannot be given together with ${rival}`);
+        message[field.oneof.localName] = { case: name, value: writeValue(field, given) };
+      } else {
+        message[name] = writeField(field, given);
+      }
+    } catch (error) {
+      throw under(`.${name}`, error);
+    }
+  }
+  return message;
+}
+
+function writeField(field: DescField, given: unknown): unknown {
+  if (field.fieldKind === "map") {
+    const entries = Object.entries(asFields(given)).filter(([, value]) => value !== undefined);
+    return Object.fromEntries(entries.map(([key, value]) => [key, writeElement(field, key, value)]));
+  }
+  if (field.fieldKind !== "list") return writeValue(field, given);
+  if (!Array.isArray(given)) throw FieldError.expected("an array", given);
+  return given.map((element, index) => writeElement(field, index, element));
+}
+
+function writeElement(field: DescField, key: string | number, value: unknown): unknown {
+  try {
+    return writeValue(field, value);
+  } catch (error) {
+    throw under(`[${JSON.stringify(key)}]`, error);
+  }
+}
+
+function writeValue(field: DescField, value: unknown): unknown {
+  if (field.message) return writeMessage(field.message, value);
+  return field.enum ? toEnum(field.enum, value) : toScalar(field.scalar, value);
+}
+
+function readMessage(schema: DescMessage, message: Fields): unknown {
+  if (schema.typeName === "google.protobuf.Timestamp") return timestampDate(message as Timestamp);
+  if (schema.typeName === "google.protobuf.Duration") return fromDuration(message as Duration);
+  const plain: Fields = {};
+  for (const field of schema.fields) {
+    const choice = field.oneof && (message[field.oneof.localName] as Fields);
+    const value = choice?.case === field.localName ? choice.value : message[field.localName];
+    if (value === undefined) continue;
+    if (field.fieldKind === "map") plain[field.localName] = value;
+    else if (Array.isArray(value)) plain[field.localName] = value.map((element) => readValue(field, element));
+    else plain[field.localName] = readValue(field, value);
+  }
+  return plain;
+}
+
+function readValue(field: DescField, value: unknown): unknown {
+  if (field.message) return readMessage(field.message, value as Fields);
+  if (field.enum) return fromEnum(field.enum, value as number);
+  return typeof value === "bigint" ? fromInt64(value) : value;
+}

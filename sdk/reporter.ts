@@ -1,0 +1,134 @@
+import { Code, ConnectError } from "@connectrpc/connect";
+import { ResultStatus, type RunResult } from "../gen/detent/v1/run_pb.ts";
+import type { Connection } from "./connection.ts";
+import { type ErrorListener, withContext } from "./errors.ts";
+import { backOff } from "./retry.ts";
+import type { Attempt } from "./run.ts";
+
+const MAX_RESULTS = 1000;
+const MAX_BYTES = 1 << 20;
+const MAX_CALLS = 2;
+const CALL_TIMEOUT_MS = 30_000;
+/** As many failures as bring `backOff` to its longest wait. */
+const MANY = 10;
+
+export interface ReporterEvents {
+  /** The result needs no more sending. */
+  onSettled(attempt: Attempt): void;
+  onError: ErrorListener;
+  /** No result will ever be accepted. */
+  onFatal(error: ConnectError): void;
+}
+
+/** An upper bound: a UTF-16 unit takes at most three bytes. */
+function sizeOf({ outcome, setData }: RunResult): number {
+  let units = 32 + (outcome.case === "failed" ? outcome.value.message.length : 0);
+  for (const key in setData) units += 4 + key.length + (setData[key]?.length ?? 0);
+  return 3 * units;
+}
+
+/** Keeps each result until it is answered. Results that gather while calls are in flight share the next call. */
+export class Reporter {
+  readonly #connection: Connection;
+  readonly #signal: AbortSignal;
+  readonly #events: ReporterEvents;
+  readonly #waiting: Attempt[] = [];
+  #calls = 0;
+  #flushDue = false;
+
+  constructor(connection: Connection, signal: AbortSignal, events: ReporterEvents) {
+    this.#connection = connection;
+    this.#signal = signal;
+    this.#events = events;
+  }
+
+  add(attempt: Attempt): void {
+    this.#waiting.push(attempt);
+    if (this.#flushDue) return;
+    this.#flushDue = true;
+    // Handlers that finish in the same turn of the event loop go together.
+    setImmediate(() => {
+      this.#flushDue = false;
+      this.#flush();
+    });
+  }
+
+  #flush(): void {
+    while (this.#calls < MAX_CALLS && this.#waiting.length > 0 && !this.#signal.aborted) {
+      this.#calls++;
+      void this.#deliver(this.#takeBatch()).finally(() => {
+        this.#calls--;
+        this.#flush();
+      });
+    }
+  }
+
+  #takeBatch(): Attempt[] {
+    let count = 0;
+    let bytes = 0;
+    for (const { result } of this.#waiting) {
+      bytes += sizeOf(result);
+      if (count > 0 && (count === MAX_RESULTS || bytes > MAX_BYTES)) break;
+      count++;
+    }
+    return this.#waiting.splice(0, count);
+  }
+
+  async #deliver(batch: Attempt[]): Promise<void> {
+    for (let failures = 1; !this.#signal.aborted; failures++) {
+      try {
+        return await this.#send(batch);
+      } catch (cause) {
+        if (this.#signal.aborted) return;
+        const error = ConnectError.from(cause);
+        if (error.code === Code.Unauthenticated || error.code === Code.PermissionDenied) {
+          return this.#events.onFatal(error);
+        }
+        if (error.code !== Code.Unavailable && error.code !== Code.DeadlineExceeded) return this.#isolate(batch, error);
+        if (failures === 3) this.#events.onError(withContext("results are waiting for a server", error));
+        await backOff(failures, this.#signal);
+      }
+    }
+  }
+
+  async #send(batch: Attempt[]): Promise<void> {
+    const { rpc, namespace } = this.#connection;
+    const { answers } = await rpc.completeRuns(
+      { namespace, results: batch.map((attempt) => attempt.result) },
+      { signal: this.#signal, timeoutMs: CALL_TIMEOUT_MS },
+    );
+    batch.forEach((attempt, index) => {
+      const answer = answers[index];
+      if (answer?.warning) this.#events.onError(new Error(answer.warning), attempt);
+      if (answer?.status === ResultStatus.STALE && !attempt.aborted) {
+        this.#events.onError(new Error("the result came too late: the attempt had timed out or been lost"), attempt);
+      }
+      this.#events.onSettled(attempt);
+    });
+  }
+
+  /** Halves a refused batch until the result at fault is alone, so that it cannot hold up the others. */
+  async #isolate(batch: Attempt[], error: ConnectError): Promise<void> {
+    const [attempt] = batch;
+    if (!attempt || batch.length > 1) {
+      const half = batch.length >> 1;
+      await this.#deliver(batch.slice(0, half));
+      return this.#deliver(batch.slice(half));
+    }
+    this.#events.onError(withContext("the result was refused", error), attempt);
+    const { result } = attempt;
+    const tooLarge = error.code === Code.ResourceExhausted && sizeOf(result) > MAX_BYTES;
+    if (error.code !== Code.InvalidArgument && !tooLarge) {
+      void backOff(MANY, this.#signal).then(() => this.add(attempt));
+    } else if (Object.keys(result.setData).length > 0) {
+      // The work was done, so the outcome matters more than the data.
+      result.setData = {};
+      this.add(attempt);
+    } else if (result.outcome.case === "snoozed") {
+      attempt.fail(error);
+      this.add(attempt);
+    } else {
+      this.#events.onSettled(attempt);
+    }
+  }
+}

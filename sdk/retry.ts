@@ -1,0 +1,78 @@
+// How the SDK rides out a failed call or a broken stream.
+import { setTimeout as sleep } from "node:timers/promises";
+import { Code, ConnectError } from "@connectrpc/connect";
+
+/** The server sends a keepalive every 10 s. */
+const SILENCE_MS = 30_000;
+
+/** Errors that the same request would meet again, on any node. */
+const FINAL_CODES = new Set([
+  Code.InvalidArgument,
+  Code.OutOfRange,
+  Code.Unauthenticated,
+  Code.PermissionDenied,
+  Code.Unimplemented,
+]);
+
+/** Waits from 25 ms after a first failure to a second after many, with jitter. Ends early on `signal`. */
+export async function backOff(failures: number, signal: AbortSignal | undefined): Promise<void> {
+  const ceilingMs = Math.min(1000, 25 * 2 ** failures);
+  await sleep((ceilingMs * (1 + Math.random())) / 2, undefined, { signal }).catch(() => {});
+}
+
+export async function retryWhileUnavailable<T>(
+  call: () => Promise<T>,
+  patienceMs: number,
+  signal: AbortSignal | undefined,
+): Promise<T> {
+  const deadline = performance.now() + patienceMs;
+  for (let failures = 1; ; failures++) {
+    try {
+      return await call();
+    } catch (error) {
+      if (ConnectError.from(error).code !== Code.Unavailable || performance.now() >= deadline) throw error;
+      await backOff(failures, signal);
+    }
+  }
+}
+
+/**
+ * Yields the messages of a stream, and opens it again whenever it ends, fails or falls silent. Returns on `signal`, and
+ * throws only what reopening cannot mend. One break is routine, so `onOutage` hears of the second, and then about
+ * once a minute.
+ */
+export async function* reconnecting<T>(
+  open: (signal: AbortSignal) => AsyncIterable<T>,
+  signal: AbortSignal,
+  onOutage: (error: ConnectError) => void,
+  onBreak?: () => void,
+): AsyncGenerator<T> {
+  for (let failures = 0; !signal.aborted; await backOff(failures, signal)) {
+    const stream = new AbortController();
+    const close = () => stream.abort();
+    const watch = () => setTimeout(() => stream.abort("the server has been silent for 30 s"), SILENCE_MS);
+    signal.addEventListener("abort", close);
+    let watchdog = watch();
+    try {
+      for await (const message of open(stream.signal)) {
+        // A slow reader is not a silent server.
+        clearTimeout(watchdog);
+        if (signal.aborted) return;
+        failures = 0;
+        yield message;
+        watchdog = watch();
+      }
+      throw new ConnectError("the server ended the stream", Code.Unavailable);
+    } catch (cause) {
+      if (signal.aborted) return;
+      const error = ConnectError.from(cause);
+      if (FINAL_CODES.has(error.code)) throw error;
+      if (++failures % 60 === 2) onOutage(error);
+      onBreak?.();
+    } finally {
+      clearTimeout(watchdog);
+      signal.removeEventListener("abort", close);
+      close();
+    }
+  }
+}

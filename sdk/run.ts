@@ -1,0 +1,180 @@
+import { inspect } from "node:util";
+import { timestampDate } from "@bufbuild/protobuf/wkt";
+import { EndScope, type FiredRun, type RunResult, RunResultSchema } from "../gen/detent/v1/run_pb.ts";
+import { PermanentError } from "./errors.ts";
+import { toMessage } from "./plain.ts";
+import type { DurationInput, Version } from "./plain-types.ts";
+import { fromDuration, fromInt64, timerMs, toDuration } from "./values.ts";
+
+export interface Key {
+  readonly group: string;
+  readonly name: string;
+}
+
+/** One attempt of a run, as its handler sees it. Return to succeed; throw to fail and be retried. */
+export interface Run {
+  /** The same across attempts, so it serves as an idempotency key. */
+  readonly runId: string;
+  /** From 1. */
+  readonly attempt: number;
+  readonly handler: string;
+  readonly jobKey: Key;
+  readonly triggerKey: Key;
+  readonly scheduledTime: Date;
+  /** The job's data, with the trigger's laid over it. */
+  readonly data: Record<string, string>;
+  readonly payload: Uint8Array;
+  /** The caller's version of the job at delivery. */
+  readonly version: Version | undefined;
+  /** Aborts when the run is cancelled, times out, or outlasts the grace of a stopping worker. */
+  readonly signal: AbortSignal;
+  /** Restarts the timeout and records progress. It never rejects, and calls made close together share a request. */
+  heartbeat(progress?: string): Promise<void>;
+  /** When the handler returns, the run is delivered again after `delay` instead of succeeding. */
+  snooze(delay: DurationInput): void;
+  /** Sets entries of the job's data for later attempts and runs, whether this one succeeds or fails. */
+  setData(entries: Record<string, string>): void;
+  /** The trigger that fired this run fires no more. */
+  endTrigger(): void;
+  /** None of this job's triggers fires again. */
+  endJob(): void;
+}
+
+export type Handler = (run: Run) => unknown;
+
+type Outcome = RunResult["outcome"];
+
+const MAX_MESSAGE_LENGTH = 8192;
+const SUCCEEDED: Outcome = { case: "succeeded", value: { $typeName: "detent.v1.RunResult.Succeeded" } };
+const RELEASED: Outcome = { case: "released", value: { $typeName: "detent.v1.RunResult.Released" } };
+const NO_DATA = Object.freeze({});
+
+const plainKey = (key: Key | undefined): Key => ({ group: key?.group ?? "", name: key?.name ?? "" });
+
+/** An attempt from delivery until its result is answered. What most handlers never read is made on first use. */
+export class Attempt implements Run {
+  readonly runId: string;
+  readonly attempt: number;
+  readonly handler: string;
+  readonly jobKey: Key;
+  readonly triggerKey: Key;
+  readonly data: Record<string, string>;
+  readonly version: Version | undefined;
+
+  readonly #fired: FiredRun;
+  readonly #result: RunResult;
+  readonly #beat: (attempt: Attempt, progress: string) => Promise<void>;
+  #renewedAt: number;
+  #finished = false;
+  #controller: AbortController | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #payload: Uint8Array | undefined;
+
+  constructor(fired: FiredRun, receivedAt: number, beat: (attempt: Attempt, progress: string) => Promise<void>) {
+    this.runId = fired.runId;
+    this.attempt = fired.attempt;
+    this.handler = fired.handler;
+    this.jobKey = plainKey(fired.jobKey);
+    this.triggerKey = plainKey(fired.triggerKey);
+    this.data = fired.data;
+    this.version = fired.version === undefined ? undefined : fromInt64(fired.version);
+    this.#fired = fired;
+    this.#renewedAt = receivedAt;
+    this.#beat = beat;
+    this.#result = {
+      $typeName: "detent.v1.RunResult",
+      token: fired.token,
+      outcome: SUCCEEDED,
+      setData: NO_DATA,
+      end: EndScope.UNSPECIFIED,
+    };
+  }
+
+  get scheduledTime(): Date {
+    return timestampDate(this.#fired.scheduledTime as NonNullable<FiredRun["scheduledTime"]>);
+  }
+
+  get payload(): Uint8Array {
+    // The decoded bytes are a view of the whole batch, which a kept payload would pin in memory.
+    this.#payload ??= new Uint8Array(this.#fired.payload);
+    return this.#payload;
+  }
+
+  get signal(): AbortSignal {
+    if (!this.#controller) {
+      this.#controller = new AbortController();
+      this.renew(this.#renewedAt);
+    }
+    return this.#controller.signal;
+  }
+
+  async heartbeat(progress: string = ""): Promise<void> {
+    if (!this.#finished) await this.#beat(this, String(progress).slice(0, MAX_MESSAGE_LENGTH));
+  }
+
+  snooze(delay: DurationInput): void {
+    const value = { $typeName: "detent.v1.RunResult.Snoozed", delay: toDuration(delay) } as const;
+    this.#draft().outcome = { case: "snoozed", value };
+  }
+
+  setData(entries: Record<string, string>): void {
+    const { setData } = toMessage(RunResultSchema, { setData: entries });
+    this.#draft().setData = { ...this.#result.setData, ...setData };
+  }
+
+  endTrigger(): void {
+    this.#draft().end ||= EndScope.TRIGGER;
+  }
+
+  endJob(): void {
+    this.#draft().end = EndScope.JOB;
+  }
+
+  // The rest is for the worker.
+
+  get result(): RunResult {
+    return this.#result;
+  }
+
+  get aborted(): boolean {
+    return this.#controller?.signal.aborted ?? false;
+  }
+
+  /** Counts the timeout from `time`. Only a handler that has read `signal` costs a timer. */
+  renew(time: number): void {
+    this.#renewedAt = time;
+    clearTimeout(this.#timer);
+    const { timeout } = this.#fired;
+    if (!this.#controller || !timeout || this.#finished) return;
+    const leftMs = time + fromDuration(timeout) - performance.now();
+    if (leftMs <= 0) this.abort("the attempt timed out", "TimeoutError");
+    else this.#timer = setTimeout(() => this.renew(time), timerMs(leftMs));
+  }
+
+  abort(reason: string, name = "AbortError"): void {
+    clearTimeout(this.#timer);
+    this.#controller ??= new AbortController();
+    this.#controller.abort(new DOMException(reason, name));
+  }
+
+  fail(error: unknown): void {
+    const text = error instanceof Error ? String(error.message || error.name) : error;
+    const message = (typeof text === "string" ? text : inspect(text)).slice(0, MAX_MESSAGE_LENGTH);
+    const permanent = error instanceof PermanentError;
+    this.#result.outcome = { case: "failed", value: { $typeName: "detent.v1.RunResult.Failed", message, permanent } };
+  }
+
+  release(): void {
+    this.#result.outcome = RELEASED;
+  }
+
+  finish(): void {
+    this.#finished = true;
+    if (this.#timer) clearTimeout(this.#timer);
+  }
+
+  #draft(): RunResult {
+    if (this.#finished) throw new Error("the handler has returned, and its result is already on its way");
+    return this.#result;
+  }
+}
