@@ -1,0 +1,47 @@
+import { Refusal } from "./errors.ts";
+
+/** Every limit on what callers send, under the name that a refusal gives. docs/limits.md explains them. */
+export const LIMITS = {
+  message_bytes: 4 * 1024 * 1024,
+  batch_size: 1000,
+  namespace_length: 120,
+  key_length: 200,
+  handler_length: 250,
+  description_length: 1000,
+  request_id_length: 128,
+  /** A job's data and payload, with its triggers' data. */
+  job_bytes: 256 * 1024,
+  trigger_data_bytes: 16 * 1024,
+  triggers_per_job: 100,
+  live_runs_per_job: 10_000,
+  backfill_count: 1000,
+  preview_count: 1000,
+  calendar_chain: 8,
+  calendars_per_namespace: 1000,
+  watcher_capacity: 10_000,
+  handlers_per_watcher: 1000,
+  streams_per_node: 5000,
+  pending_edits: 20_000,
+  pending_results: 100_000,
+} as const;
+
+export type LimitName = keyof typeof LIMITS;
+
+export function checkLimit(name: LimitName, amount: number, field: string): void {
+  if (amount <= LIMITS[name]) return;
+  const message = `${amount} is over the limit ${name} of ${LIMITS[name]}`;
+  throw new Refusal("invalidArgument", "LIMIT_EXCEEDED", message, field);
+}
+
+/** For limits on load rather than on one request: the same call may succeed later. */
+export function overloaded(name: LimitName): Refusal {
+  const message = `the limit ${name} of ${LIMITS[name]} is reached; try again later`;
+  return new Refusal("resourceExhausted", "OVERLOADED", message);
+}
+
+/** What a data map counts toward the limits: its keys and values in UTF-8. */
+export function dataBytes(data: Record<string, string>): number {
+  let bytes = 0;
+  for (const [key, value] of Object.entries(data)) bytes += Buffer.byteLength(key) + Buffer.byteLength(value);
+  return bytes;
+}

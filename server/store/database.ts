@@ -1,0 +1,112 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Kysely, type Dialect as KyselyDialect, type RawBuilder, sql } from "kysely";
+import { DatabaseError } from "./database-error.ts";
+import type { Ddl } from "./migrations.ts";
+import type { Tables } from "./tables.ts";
+
+export type Value = string | number | Uint8Array | null;
+
+/** A statement with its `?` parameters. */
+export type Statement = [text: string, parameters: unknown[]];
+
+/** New values for rows of one table. A column has either one value for all the rows, or a list with one for each. */
+export interface BulkUpdate {
+  table: string;
+  idColumn: string;
+  /** Ascending. */
+  ids: number[];
+  shared: [column: string, value: Value][];
+  varying: [column: string, values: Value[]][];
+}
+
+/** All that differs between MySQL and SQLite. */
+export interface Dialect {
+  name: "mysql" | "mariadb" | "sqlite";
+  kysely: KyselyDialect;
+  ddl: Ddl;
+  /** The database's clock, in epoch milliseconds. */
+  now: RawBuilder<number>;
+  connectionId: RawBuilder<number | null>;
+  /** Endings for a SELECT. SQLite has one writer at a time, and needs none. */
+  forUpdate: RawBuilder<unknown>;
+  skipLocked: RawBuilder<unknown>;
+  forShare: RawBuilder<unknown>;
+  /** Follows a table's name, and pins the plan: on a small table MySQL would scan, and lock rows that we never wanted. */
+  use(index: string): RawBuilder<unknown>;
+  /** What follows `(a, b) IN`. */
+  tuples(rows: Value[][]): RawBuilder<unknown>;
+  insertIgnore: string;
+  bulkValues(rows: Value[][]): Statement;
+  bulkUpdate(update: BulkUpdate): Statement;
+  /** A statement that deletes at most `limit` rows. */
+  deleteSome(table: keyof Tables, where: RawBuilder<unknown>, limit: number): RawBuilder<unknown>;
+  /** How much text and how many bytes of values one statement may carry. */
+  statementBytes: number;
+  /** Lists the names of the tables and views that exist, as NAME. */
+  tableNames: RawBuilder<{ NAME: string }>;
+  /** Runs `work` while no other node runs any. */
+  exclusively(q: Kysely<Tables>, work: (q: Kysely<Tables>) => Promise<void>): Promise<void>;
+}
+
+/** Where statements go: to the pool, or into one transaction. */
+export interface Session {
+  q: Kysely<Tables>;
+  dialect: Dialect;
+}
+
+/** Conflicts are retried for this long, which outlasts the locks of a frozen node. */
+const RETRY_FOR_MS = 8000;
+
+export class Database implements Session {
+  readonly q: Kysely<Tables>;
+  readonly dialect: Dialect;
+
+  constructor(dialect: Dialect) {
+    this.dialect = dialect;
+    this.q = new Kysely({ dialect: dialect.kysely });
+  }
+
+  /**
+   * Runs `work` at READ COMMITTED, and again after a deadlock, a lock timeout or a stale connection, so it must have
+   * no other effects. A DatabaseError with `inDoubt` means that the commit may have happened.
+   */
+  async transaction<T>(work: (tx: Session) => Promise<T>): Promise<T> {
+    const giveUpAt = performance.now() + RETRY_FOR_MS;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.q.transaction().execute((q) => work({ q, dialect: this.dialect }));
+      } catch (error) {
+        if (!(error instanceof DatabaseError && error.transient) || performance.now() > giveUpAt) throw error;
+        await sleep(Math.random() * Math.min(2 ** attempt, 200));
+      }
+    }
+  }
+
+  close(): Promise<void> {
+    return this.q.destroy();
+  }
+}
+
+export async function rows<Row>(session: Session, query: RawBuilder<Row>): Promise<Row[]> {
+  return (await query.execute(session.q)).rows;
+}
+
+/** Runs a statement, and says how many rows it matched. */
+export async function affected(session: Session, statement: RawBuilder<unknown>): Promise<number> {
+  return Number((await statement.execute(session.q)).numAffectedRows);
+}
+
+export async function readNow(session: Session): Promise<number> {
+  const [row] = await rows(session, sql<{ NOW: number }>`SELECT ${session.dialect.now} AS NOW`);
+  return Number(row?.NOW);
+}
+
+/** Numbers need no escaping, and a thousand parameters would cost more than the query. */
+export function idList(ids: Iterable<number>): RawBuilder<unknown> {
+  return sql.raw(`(${Array.from(ids).join() || "NULL"})`);
+}
+
+export function textList(texts: Iterable<string>): RawBuilder<unknown> {
+  const list = Array.from(texts);
+  return list.length === 0 ? sql`(NULL)` : sql`(${sql.join(list)})`;
+}

@@ -1,0 +1,204 @@
+// The rows as the drivers give them. migrations.ts creates the tables, and docs/tables.md describes them.
+
+import type { Generated } from "kysely";
+import type { EditAction, EndedState, LiveState, TriggerState } from "./model.ts";
+
+type Flag = 0 | 1;
+
+export interface PauseColumns {
+  PAUSED_BY: string | null;
+  PAUSED_TIME: number | null;
+}
+
+export interface JobRow extends PauseColumns {
+  JOB_ID: number;
+  SCHED_NAME: string;
+  JOB_GROUP: string;
+  JOB_NAME: string;
+  HANDLER: string;
+  DESCRIPTION: string | null;
+  IS_DURABLE: Flag;
+  MANAGED_BY: string | null;
+  POLICY: string | null;
+  JOB_DATA: string | null;
+  PAYLOAD: Uint8Array | null;
+  CONTENT_BYTES: number;
+  DEFINITION_HASH: string;
+  TIMING_HASHES: string;
+  REVISION: number;
+  /** Text, because callers use nanosecond timestamps, which a JavaScript number would round. */
+  CALLER_VERSION: string | null;
+  TRACEPARENT: string | null;
+  EDITED_BY: string;
+  EDITED_TIME: number;
+  ENDED_TIME: number;
+  IS_DELETED: Flag;
+}
+
+export interface TriggerRow extends PauseColumns {
+  TRIGGER_ID: number;
+  SCHED_NAME: string;
+  TRIGGER_GROUP: string;
+  TRIGGER_NAME: string;
+  JOB_ID: number;
+  JOB_GROUP: string;
+  JOB_NAME: string;
+  TRIGGER_STATE: TriggerState;
+  NEXT_FIRE_TIME: number | null;
+  PREV_FIRE_TIME: number | null;
+  PRIORITY: number;
+  TRIGGER_TYPE: "SIMPLE" | "CRON" | "CAL_INT" | "DAILY_I";
+  START_TIME: number;
+  END_TIME: number | null;
+  CALENDAR_NAME: string | null;
+  MISFIRE_INSTR: number;
+  CRON_EXPRESSION: string | null;
+  TIME_ZONE_ID: string | null;
+  REPEAT_INTERVAL: number;
+  REPEAT_COUNT: number;
+  TIMES_TRIGGERED: number;
+  OPTIONS: string | null;
+  JOB_DATA: string | null;
+  DESCRIPTION: string | null;
+  ACQUIRED_BY: string | null;
+  WAS_BLOCKED: Flag;
+  ERROR: string | null;
+}
+
+interface OccurrenceColumns {
+  SCHED_NAME: string;
+  JOB_ID: number;
+  TRIGGER_ID: number;
+  SCHED_TIME: number;
+  HANDLER: string;
+  ATTEMPT: number;
+  LEASE_ID: number;
+  WORKER: string;
+  /** When the latest attempt started; 0 if none has. */
+  FIRED_TIME: number;
+  DETAIL: string | null;
+}
+
+export interface RunRow extends OccurrenceColumns {
+  RUN_SEQ: number;
+  PRIORITY: number;
+  STATE: LiveState;
+  DUE_TIME: number;
+  WATCHER_ID: number;
+  IS_AWAITED: Flag;
+}
+
+export interface HistoryRow extends OccurrenceColumns {
+  STATE: EndedState;
+  END_TIME: number;
+  REASON: string | null;
+}
+
+export interface HandlerRow extends PauseColumns {
+  SCHED_NAME: string;
+  HANDLER: string;
+  MAX_CONCURRENCY: Generated<number>;
+  RATE: Generated<number>;
+  RATE_PERIOD: Generated<number>;
+  /** When the rate limit next allows a start. */
+  NEXT_START_TIME: Generated<number>;
+}
+
+export interface StatsRow {
+  SCHED_NAME: string;
+  BUCKET_TIME: number;
+  INSTANCE_NAME: string;
+  FIRED: number;
+  SUCCEEDED: number;
+  FAILED: number;
+  SKIPPED: number;
+  STARTED: number;
+  LATENESS_SUM: number;
+  LATENESS_MAX: number;
+  BACKLOG: number;
+}
+
+export interface Tables {
+  DETENT_MIGRATIONS: { VERSION: number; APPLIED_TIME: number };
+  DETENT_IDS: { ID: number; NEXT_ID: number };
+  DETENT_SECRETS: { NAME: string; SECRET: string };
+  DETENT_NAMESPACES: PauseColumns & { SCHED_NAME: string; SETTINGS_VERSION: Generated<number> };
+  QRTZ_LOCKS: {
+    SCHED_NAME: string;
+    LOCK_NAME: "TRIGGER_ACCESS" | "JOB_ACCESS";
+    INSTANCE_NAME: string | null;
+    CONNECTION_ID: number | null;
+    LOCKED_TIME: Generated<number>;
+  };
+  DETENT_JOBS: JobRow;
+  QRTZ_TRIGGERS: TriggerRow;
+  DETENT_RUNS: RunRow;
+  DETENT_EXPIRIES: { EXPIRY_TIME: number; RUN_SEQ: number; SCHED_NAME: string };
+  DETENT_HISTORY: HistoryRow;
+  QRTZ_CALENDARS: { SCHED_NAME: string; CALENDAR_NAME: string; CALENDAR: string };
+  DETENT_GROUPS: PauseColumns & {
+    SCHED_NAME: string;
+    GROUP_NAME: string;
+    CALLER_VERSION: string | null;
+    EDITED_TIME: number;
+  };
+  DETENT_HANDLERS: HandlerRow;
+  DETENT_NODES: {
+    INSTANCE_NAME: string;
+    VERSION: string;
+    START_TIME: number;
+    LAST_CHECKIN_TIME: number;
+    CHECKIN_INTERVAL: number;
+    /** The host's clock less the database's. */
+    CLOCK_OFFSET: number;
+  };
+  DETENT_WATCHERS: {
+    WATCHER_ID: number;
+    SCHED_NAME: string;
+    INSTANCE_NAME: string;
+    WORKER: string;
+    CAPACITY: number;
+    CONNECT_TIME: number;
+    /** NULL while the stream is open; then, when its attempts are lost. */
+    LEASE_END: number | null;
+  };
+  DETENT_WATCHED_HANDLERS: { WATCHER_ID: number; SCHED_NAME: string; HANDLER: string };
+  DETENT_EDITS: {
+    JOB_ID: number;
+    EDIT_ID: number;
+    SCHED_NAME: string;
+    ACTION: EditAction;
+    SUBJECT: string;
+    ACTOR: string;
+    EDIT_TIME: number;
+    DROPPED_FIRE_TIME: number | null;
+  };
+  DETENT_REQUESTS: {
+    SCHED_NAME: string;
+    REQUEST_ID: string;
+    REQUEST_HASH: string;
+    ANSWER: string;
+    REQUEST_TIME: number;
+  };
+  DETENT_INBOX: {
+    ID: Generated<number>;
+    SCHED_NAME: Generated<string>;
+    COMMAND: string;
+    REQUEST: string;
+    STATE: Generated<"PENDING" | "APPLIED" | "REFUSED">;
+    ERROR: string | null;
+    APPLIED_TIME: number | null;
+  };
+  DETENT_JOURNAL_HEADS: { SCHED_NAME: string; HEAD: Generated<number>; OBSERVED_UNTIL: Generated<number> };
+  DETENT_JOURNAL: { SCHED_NAME: string; ENTRY: number; EVENT_TIME: number; EVENTS: string };
+  DETENT_STATS: StatsRow;
+  DETENT_ACCESS_TOKENS: {
+    NAME: string;
+    TOKEN_HASH: string;
+    ROLE: string;
+    /** A JSON array. */
+    NAMESPACES: string;
+    CREATED_TIME: number;
+    REVOKED_TIME: number | null;
+  };
+}
