@@ -64,3 +64,13 @@ export function logOf(child: Child) {
   const lines = [child.stdout(), child.stderr()].flatMap((text) => text.split("\n").slice(0, -1));
   return lines.filter((line) => line.startsWith("{")).map((line) => JSON.parse(line));
 }
+
+/** The environment of a node whose wall clock is off by `offsetMs`, and which obeys `stepClock`. Node.js only. */
+export function skewedClock(offsetMs: number) {
+  const preload = new URL("skewed-clock.ts", import.meta.url);
+  return { NODE_OPTIONS: `--import=${preload.href}`, CLOCK_OFFSET_MS: String(offsetMs) };
+}
+
+export function stepClock(node: Child, offsetMs: number): void {
+  node.process.stdin.write(`${offsetMs}\n`);
+}

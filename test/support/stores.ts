@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DatabaseSync, type SQLInputValue } from "node:sqlite";
-import { type Flavor, queryOnce, type Row } from "./mysql.ts";
+import { type Flavor, findServer, queryOnce, type Row } from "./mysql.ts";
 
 export type StoreName = "sqlite" | Flavor;
 
@@ -23,6 +23,9 @@ export const wantedStores = (process.env.DETENT_TEST_STORES || "sqlite,mysql,mar
 
 /** The stores that this run can test. */
 export const stores = wantedStores.filter((store) => store === "sqlite" || process.env[SERVER_VARIABLES[store]]);
+
+/** Tests that kill or reconfigure MySQL need a server of their own. Under CI they run regardless, and fail without. */
+export const canStartMysql = () => Boolean(process.env.CI || (stores.includes("mysql") && findServer("mysql")));
 
 /** A fresh, empty schema or file. */
 export async function createDatabase(store: StoreName): Promise<Database> {

@@ -1,0 +1,27 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { canStartMysql } from "../support/stores.ts";
+import { runChaos } from "./chaos.ts";
+import { check, KINDS } from "./checker.ts";
+import { FAULTS } from "./faults.ts";
+import { catchPlantedFaults } from "./planted.ts";
+
+test("the checker imports nothing but the shape of its evidence", () => {
+  const importsOf = (file: string) => readFileSync(new URL(file, import.meta.url), "utf8").match(/from ".*"/g);
+  expect(importsOf("checker.ts")).toEqual(['from "./evidence.ts"']);
+  expect(importsOf("evidence.ts")).toBeNull();
+});
+
+test.runIf(canStartMysql())("the promises hold through one fault of every kind", { timeout: 300_000 }, async () => {
+  const directory = mkdtempSync(join(tmpdir(), "detent-chaos-"));
+  const options = { seed: 1, faults: FAULTS.length, runs: 8_000, seconds: 15, longestSpellMs: 3_000 };
+  const { evidence, injected } = await runChaos({ ...options, directory, log: () => {} });
+
+  expect(check(evidence).slice(0, 20), `the logs are in ${directory}`).toEqual([]);
+  expect(new Set(injected).size).toBe(FAULTS.length);
+  expect(new Set(evidence.deliveries.map((delivery) => delivery.runId)).size).toBeGreaterThanOrEqual(options.runs);
+  expect(catchPlantedFaults(evidence)).toEqual(KINDS);
+  rmSync(directory, { recursive: true });
+});

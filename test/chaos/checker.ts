@@ -1,0 +1,163 @@
+// Judges the five promises from what clients saw. It imports nothing from the server, the SDK or the generated code.
+import type { Answer, Delivery, Evidence, Plan, Recorded, Stop } from "./evidence.ts";
+
+export const KINDS = [
+  "acknowledged work lost",
+  "accepted result lost",
+  "occurrence with two run ids",
+  "run that nobody scheduled",
+  "fired early",
+  "stale result accepted",
+  "delivered after it ended",
+  "at-most-once run repeated",
+  "begun after it was stopped",
+  "dropped without cause",
+  "left stuck",
+  "unexpected error",
+] as const;
+
+export type Kind = (typeof KINDS)[number];
+
+export interface Violation {
+  kind: Kind;
+  detail: string;
+}
+
+/** All that is known of one scheduled time of one job. */
+interface Occurrence {
+  name: string;
+  at: number;
+  plan?: Plan;
+  deliveries: (Delivery & { answer?: Answer })[];
+  runs: Recorded[];
+  skips: Recorded[];
+}
+
+type Finding = [kind: Kind, detail: string];
+
+/** A run may be given up once this many of its attempts have vanished with their workers. */
+const FEWEST_LOSSES_TO_GIVE_UP = 3;
+
+export function check(evidence: Evidence): Violation[] {
+  const violations: Violation[] = [
+    ...evidence.leftovers.map((detail) => ({ kind: "left stuck" as const, detail })),
+    ...evidence.surprises.map((detail) => ({ kind: "unexpected error" as const, detail })),
+  ];
+  for (const occurrence of occurrencesOf(evidence)) {
+    for (const promise of [stored, oneRunOnTime, deliveredUntilItEnds, cancelled, nothingSilent]) {
+      for (const [kind, detail] of promise(occurrence))
+        violations.push({ kind, detail: `${occurrence.name}: ${detail}` });
+    }
+  }
+  return violations;
+}
+
+function occurrencesOf({ plans, deliveries, answers, history }: Evidence): Iterable<Occurrence> {
+  const all = new Map<string, Occurrence>();
+  const find = (job: string, at: number) => {
+    const name = `${job}@${at}`;
+    const occurrence = all.get(name) ?? { name, at, deliveries: [], runs: [], skips: [] };
+    all.set(name, occurrence);
+    return occurrence;
+  };
+
+  for (const plan of plans) for (const at of plan.times) find(plan.job, at).plan = plan;
+  const answerOf = new Map(answers.map((answer) => [answer.token, answer]));
+  for (const delivery of deliveries) {
+    find(delivery.job, delivery.scheduledAt).deliveries.push({ ...delivery, answer: answerOf.get(delivery.token) });
+  }
+  const plansOf = Map.groupBy(plans, (plan) => plan.job);
+  for (const record of history) {
+    const { job, scheduledAt, skipped } = record;
+    if (!skipped) {
+      find(job, scheduledAt).runs.push(record);
+      continue;
+    }
+    const planned = (plansOf.get(job) ?? []).flatMap((plan) => plan.times);
+    const covered = planned.filter((at) => at >= scheduledAt && at <= skipped.lastAt);
+    // A record whose count is wrong accounts for nothing.
+    if (covered.length === skipped.count) for (const at of covered) find(job, at).skips.push(record);
+  }
+  return all.values();
+}
+
+const wasRemoved = (plan?: Plan) => plan?.stop !== undefined && plan.stop.kind !== "pause";
+
+/** 1. Stored means stored. */
+function* stored({ plan, deliveries, runs: [run], skips }: Occurrence): Iterable<Finding> {
+  const owed = plan && !wasRemoved(plan) && skips.length === 0;
+  if (!run && (owed || deliveries.length > 0)) yield ["acknowledged work lost", "it is in no history"];
+
+  for (const { attempt, answer } of deliveries) {
+    if (!answer?.accepted) continue;
+    const outcome = run?.attempts.find(({ number }) => number === attempt)?.outcome;
+    const recordedBeside = plan?.atMostOnce && run?.state === "LOST";
+    if (outcome !== (answer.succeeded ? "SUCCEEDED" : "FAILED") && !recordedBeside) {
+      yield ["accepted result lost", `attempt ${attempt} is recorded as ${outcome}`];
+    }
+  }
+}
+
+/** 2. One occurrence, one run, and never before its time. */
+function* oneRunOnTime({ at, plan, deliveries, runs, skips }: Occurrence): Iterable<Finding> {
+  if (!plan) yield ["run that nobody scheduled", "it is in no acknowledged plan"];
+  const ids = new Set([...deliveries, ...runs, ...skips].map(({ runId }) => runId));
+  if (ids.size > 1 || runs.length + skips.length > 1) {
+    yield ["occurrence with two run ids", `${[...ids]}, in ${runs.length} runs and ${skips.length} skips`];
+  }
+  const starts = runs.flatMap((run) => run.attempts.map(({ startedAt }) => startedAt));
+  const first = Math.min(...starts, ...deliveries.map(({ receivedAt }) => receivedAt));
+  if (first < at) yield ["fired early", `by ${at - first} ms`];
+}
+
+/** 3. A run is delivered until it ends, or at most once; a superseded attempt's result changes nothing. */
+function* deliveredUntilItEnds({ plan, deliveries }: Occurrence): Iterable<Finding> {
+  if (plan?.atMostOnce && deliveries.length > 1) yield ["at-most-once run repeated", `${deliveries.length} times`];
+
+  for (const earlier of deliveries) {
+    if (!earlier.answer?.accepted) continue;
+    for (const later of deliveries) {
+      if (later === earlier || later.attempt < earlier.attempt) continue;
+      const pair = `attempt ${earlier.attempt}, then ${later.attempt}`;
+      if (later.receivedAt < earlier.answer.firstSentAt) yield ["stale result accepted", pair];
+      else if (earlier.answer.succeeded) yield ["delivered after it ended", pair];
+    }
+  }
+}
+
+/** 4. Cancelled means cancelled. A worker may still receive what had begun, if the answer named it. */
+function* cancelled({ plan, deliveries, runs: [run] }: Occurrence): Iterable<Finding> {
+  const stop = plan?.stop;
+  if (!stop) return;
+  for (const { number, startedAt } of run?.attempts ?? []) {
+    if (isStopped(stop, startedAt)) yield ["begun after it was stopped", `attempt ${number}, after a ${stop.kind}`];
+  }
+  for (const { runId, attempt, receivedAt } of deliveries) {
+    if (!isStopped(stop, receivedAt)) continue;
+    const recorded = run?.attempts.find(({ number }) => number === attempt);
+    // A worker that was frozen reads attempts which had been given up before the edit came.
+    const alreadyOver = (recorded?.endedAt ?? Infinity) <= stop.answeredAt;
+    if (!recorded || !(alreadyOver || stop.begunRunIds.includes(runId))) {
+      yield ["begun after it was stopped", `attempt ${attempt} arrived after a ${stop.kind} that did not name it`];
+    }
+  }
+}
+
+const isStopped = (stop: Stop, time: number) => time > stop.answeredAt && time < (stop.liftedAt ?? Infinity);
+
+/** 5. Nothing stops silently: whatever did not succeed has a reason, and one that its job allows. */
+function* nothingSilent({ plan, deliveries, runs, skips }: Occurrence): Iterable<Finding> {
+  for (const { state, reason, attempts } of [...runs, ...skips]) {
+    const losses = attempts.filter(({ outcome }) => outcome === "LOST").length;
+    const allowed: Record<string, boolean | undefined> = {
+      SUCCEEDED: deliveries.length > 0,
+      SKIPPED: plan?.maySkip,
+      CANCELLED: wasRemoved(plan),
+      LOST: plan?.atMostOnce || losses >= FEWEST_LOSSES_TO_GIVE_UP,
+      FAILED: plan?.atMostOnce && deliveries.some(({ answer }) => !answer?.succeeded),
+    };
+    if (!allowed[state] || (state !== "SUCCEEDED" && !reason)) {
+      yield ["dropped without cause", `it ended as ${state} (${reason || "no reason given"})`];
+    }
+  }
+}

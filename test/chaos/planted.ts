@@ -1,0 +1,71 @@
+// A checker that finds nothing proves nothing, until it is shown to find what is there.
+import { check, KINDS, type Kind } from "./checker.ts";
+import type { Answer, Delivery, Evidence, Plan, Recorded } from "./evidence.ts";
+
+/** The evidence of a job that ran once, at its first attempt. */
+interface Victim {
+  plan: Plan;
+  delivery: Delivery;
+  answer: Answer;
+  run: Recorded;
+}
+
+const secondAttempt = ({ delivery }: Victim, receivedAt: number) => ({
+  ...delivery,
+  attempt: 2,
+  token: "",
+  receivedAt,
+});
+
+const PLANTS: Record<Kind, (victim: Victim) => Partial<Evidence>> = {
+  "acknowledged work lost": () => ({ deliveries: [], answers: [], history: [] }),
+  "accepted result lost": ({ run }) => ({ history: [{ ...run, attempts: [] }] }),
+  "occurrence with two run ids": ({ run }) => ({ history: [run, { ...run, runId: "another" }] }),
+  "run that nobody scheduled": () => ({ plans: [] }),
+  "fired early": ({ delivery }) => ({ deliveries: [{ ...delivery, receivedAt: delivery.scheduledAt - 1 }] }),
+  "stale result accepted": (victim) => ({
+    deliveries: [victim.delivery, secondAttempt(victim, victim.answer.firstSentAt - 1)],
+  }),
+  "delivered after it ended": (victim) => ({
+    deliveries: [victim.delivery, secondAttempt(victim, victim.answer.firstSentAt + 1)],
+  }),
+  "at-most-once run repeated": (victim) => ({
+    plans: [{ ...victim.plan, atMostOnce: true }],
+    deliveries: [victim.delivery, secondAttempt(victim, victim.delivery.receivedAt + 1)],
+    answers: [],
+  }),
+  "begun after it was stopped": ({ plan, run }) => ({
+    plans: [{ ...plan, stop: { kind: "delete", answeredAt: run.scheduledAt - 1, begunRunIds: [] } }],
+  }),
+  "dropped without cause": ({ run }) => ({ history: [{ ...run, state: "CANCELLED" }] }),
+  "left stuck": ({ run }) => ({ leftovers: [`run ${run.runId} is EXECUTING`] }),
+  "unexpected error": () => ({ surprises: ["ScheduleJobs: internal"] }),
+};
+
+/** Plants a fault of each kind in a real job's evidence, and returns the kinds for which just that was reported. */
+export function catchPlantedFaults(evidence: Evidence): Kind[] {
+  const victim = pickVictim(evidence);
+  const { plan, delivery, answer, run } = victim;
+  const clean = {
+    plans: [plan],
+    deliveries: [delivery],
+    answers: [answer],
+    history: [run],
+    leftovers: [],
+    surprises: [],
+  };
+  return KINDS.filter((kind) => {
+    const found = check({ ...clean, ...PLANTS[kind](victim) });
+    return found.length > 0 && found.every((violation) => violation.kind === kind);
+  });
+}
+
+function pickVictim({ plans, deliveries, answers, history }: Evidence): Victim {
+  for (const plan of plans.filter(({ times, stop, atMostOnce }) => times.length === 1 && !stop && !atMostOnce)) {
+    const run = history.find(({ job }) => job === plan.job);
+    const delivery = deliveries.find(({ job }) => job === plan.job);
+    const answer = answers.find(({ token }) => token === delivery?.token);
+    if (run?.attempts.length === 1 && delivery && answer?.accepted) return { plan, delivery, answer, run };
+  }
+  throw new Error("No job ran cleanly, so there is nowhere to plant a fault.");
+}

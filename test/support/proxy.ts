@@ -1,0 +1,161 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+
+/** A point in a MySQL conversation: a statement, in a transaction that has already sent `after`. */
+export interface Moment {
+  statement: RegExp;
+  after?: RegExp;
+}
+
+/** What a tripwire does with the statement that it caught. */
+type Verdict = "forward" | "cut" | "cut after the server has answered";
+
+interface Tripwire extends Moment {
+  primed: Set<Link>;
+  act(): Verdict | Promise<Verdict>;
+}
+
+interface Link {
+  client: Socket;
+  server: Socket;
+  cutOnAnswer: boolean;
+}
+
+const TRANSACTION_END = /^(commit|rollback)\b/i;
+const PACKET_HEADER_BYTES = 5;
+
+/** A TCP proxy on loopback that breaks connections on demand. */
+export class FaultProxy {
+  /** Where new connections go. Open ones stay where they are, as after a change in DNS. */
+  target: number;
+  readonly #listener = createServer({ noDelay: true }, (client) => this.#accept(client));
+  readonly #links = new Set<Link>();
+  #stalled?: Promise<void>;
+  #tripwire?: Tripwire;
+
+  private constructor(target: number) {
+    this.target = target;
+  }
+
+  static async start(target: number): Promise<FaultProxy> {
+    const proxy = new FaultProxy(target);
+    await once(proxy.#listener.listen(0, "127.0.0.1"), "listening");
+    return proxy;
+  }
+
+  get port(): number {
+    return (this.#listener.address() as AddressInfo).port;
+  }
+
+  /** The same URL, by way of this proxy. */
+  route(url: string): string {
+    return Object.assign(new URL(url), { port: this.port }).href;
+  }
+
+  connectionsTo(port: number): number {
+    return [...this.#links].filter((link) => link.server.remotePort === port).length;
+  }
+
+  /** Closes every open connection. */
+  cut(): void {
+    for (const link of this.#links) this.#close(link);
+  }
+
+  /** Lets nothing through, not even the news of a close, until the returned function is called. */
+  stall(): () => void {
+    const { promise, resolve } = Promise.withResolvers<void>();
+    this.#stalled = promise;
+    return () => {
+      this.#stalled = undefined;
+      resolve();
+    };
+  }
+
+  /**
+   * Holds the next statement that matches while `act` runs, then does as it says.
+   * Resolves to false if no such statement comes in time.
+   */
+  intercept(moment: Moment, act: Tripwire["act"], timeoutMs = 30_000): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => {
+        this.#tripwire = undefined;
+        resolve(false);
+      }, timeoutMs);
+      this.#tripwire = {
+        ...moment,
+        primed: new Set(),
+        act() {
+          clearTimeout(timer);
+          const verdict = Promise.resolve(act());
+          verdict.then(() => resolve(true), reject);
+          return verdict;
+        },
+      };
+    });
+  }
+
+  async stop(): Promise<void> {
+    this.cut();
+    await once(this.#listener.close(), "close");
+  }
+
+  #accept(client: Socket): void {
+    const server = connect({ host: "127.0.0.1", port: this.target, noDelay: true });
+    const link = { client, server, cutOnAnswer: false };
+    this.#links.add(link);
+    void Promise.all([
+      this.#pump(client, server, (chunk) => this.#screen(link, chunk)),
+      this.#pump(server, client, () => !link.cutOnAnswer),
+    ]).then(() => this.#close(link));
+  }
+
+  async #pump(from: Socket, to: Socket, mayPass: (chunk: Buffer) => boolean | Promise<boolean>): Promise<void> {
+    from.on("error", () => {});
+    try {
+      for await (const chunk of from) {
+        await this.#stalled;
+        if (!(await mayPass(chunk))) break;
+        to.write(chunk);
+      }
+    } catch {
+      // A reset ends the connection just as a close does.
+    }
+    await this.#stalled;
+    to.destroySoon();
+  }
+
+  async #screen(link: Link, chunk: Buffer): Promise<boolean> {
+    const tripwire = this.#tripwire;
+    if (!tripwire) return true;
+    // A query's text may follow two bytes that announce its attributes.
+    const sql = chunk.toString("latin1", PACKET_HEADER_BYTES, 4096).replace(/^[^a-z]+/i, "");
+
+    if (tripwire.statement.test(sql) && (!tripwire.after || tripwire.primed.has(link))) {
+      this.#tripwire = undefined;
+      const verdict = await tripwire.act();
+      link.cutOnAnswer = verdict === "cut after the server has answered";
+      return verdict !== "cut";
+    }
+    if (tripwire.after?.test(sql)) tripwire.primed.add(link);
+    if (TRANSACTION_END.test(sql)) tripwire.primed.delete(link);
+    return true;
+  }
+
+  #close(link: Link): void {
+    link.client.destroy();
+    link.server.destroy();
+    this.#links.delete(link);
+  }
+}
+
+const COMMIT = /^commit\b/i;
+
+/** The points in a node's conversation with MySQL at which faults hurt most. */
+export const moments = {
+  /** The lock has been granted: a node that was refused it rolls back. */
+  holdingTriggerAccess: { after: /QRTZ_LOCKS.*for update/is, statement: /^(?!rollback)/i },
+  commitOfFire: { after: /^insert.{1,20}QRTZ_FIRED_TRIGGERS/is, statement: COMMIT },
+  commitOfResults: { after: /^delete.{1,20}QRTZ_FIRED_TRIGGERS/is, statement: COMMIT },
+  commitOfEdit: { after: /^insert.{1,20}QRTZ_JOB_DETAILS/is, statement: COMMIT },
+  commitOfClaim: { after: /^update.{1,20}QRTZ_FIRED_TRIGGERS/is, statement: COMMIT },
+} satisfies Record<string, Moment>;
