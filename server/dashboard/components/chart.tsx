@@ -1,0 +1,122 @@
+import { useComputedColorScheme } from "@mantine/core";
+import { useElementSize, useMergedRef } from "@mantine/hooks";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import uPlot from "uplot";
+import { formatClock, useZone } from "../lib/time.ts";
+import type { Tone } from "./status.tsx";
+
+export interface Series {
+  label: string;
+  tone: Tone;
+  values: (number | null)[];
+}
+
+interface ChartProps {
+  title: string;
+  /** The one figure that sums the plot up. */
+  figure: ReactNode;
+  note: string;
+  timesMs: number[];
+  series: Series[];
+  format: (value: number) => string;
+  bars?: boolean;
+}
+
+const height = 136;
+
+export function Chart({ title, figure, note, timesMs, series, format, bars = false }: ChartProps) {
+  const { ref, width } = useElementSize<HTMLDivElement>();
+  const holder = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>(null);
+  const [hovered, setHovered] = useState<number | null>(null);
+  const zone = useZone();
+  const scheme = useComputedColorScheme();
+  const data: uPlot.AlignedData = [timesMs, ...series.map(({ values }) => values)];
+
+  // biome-ignore lint/correctness/useExhaustiveDependencies: a canvas is drawn anew for a theme; data is set below.
+  useEffect(() => {
+    if (!holder.current || width === 0) return;
+    const options = plotOptions(series, format, bars, zone);
+    const hooks = { setCursor: [({ cursor }: uPlot) => setHovered(cursor.idx ?? null)] };
+    const created = new uPlot({ ...options, width, height, hooks }, data, holder.current);
+    plot.current = created;
+    return () => created.destroy();
+  }, [width, zone, scheme]);
+  useEffect(() => plot.current?.setData(data));
+
+  const hoveredMs = timesMs[hovered ?? -1];
+  return (
+    <section className="panel chart" aria-label={title}>
+      <div className="chart-head">
+        <div>
+          <h2>{title}</h2>
+          <strong>{figure}</strong> <span className="dimmed">{note}</span>
+        </div>
+        <ul className="legend">
+          {hoveredMs !== undefined && <li>{formatClock(hoveredMs, zone)}</li>}
+          {series.map(({ label, tone, values }) => {
+            const value = values[hovered ?? -1];
+            return (
+              <li key={label} className={tone}>
+                {label} {typeof value === "number" && <b>{format(value)}</b>}
+              </li>
+            );
+          })}
+        </ul>
+      </div>
+      <div ref={useMergedRef(ref, holder)} style={{ height }} role="img" aria-label={`${title} over time`} />
+    </section>
+  );
+}
+
+function plotOptions(series: Series[], format: ChartProps["format"], bars: boolean, zone: string) {
+  const style = getComputedStyle(document.documentElement);
+  const color = (name: string) => style.getPropertyValue(`--${name}`);
+  const axis = { stroke: () => color("dimmed"), font: `11px ${color("mantine-font-family")}`, ticks: { show: false } };
+  const wholeSteps = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((power) => [1, 2, 5].map((step) => step * 10 ** power));
+  return {
+    ms: 1,
+    tzDate: (ms) => uPlot.tzDate(new Date(ms), zone),
+    legend: { show: false },
+    padding: [8, 16, 0, 0],
+    cursor: { y: false, drag: { x: false }, points: { show: false }, sync: { key: "window" } },
+    scales: { y: { range: (_plot, _min, max) => [0, Math.max(max * 1.1, 2)] } },
+    axes: [
+      {
+        ...axis,
+        size: 24,
+        space: 80,
+        grid: { show: false },
+        values: (_plot, ticks) => ticks.map((ms) => formatClock(ms, zone)),
+      },
+      {
+        ...axis,
+        size: 56,
+        space: 28,
+        incrs: wholeSteps,
+        grid: { stroke: () => color("line"), width: 1 },
+        values: (_plot, ticks) => ticks.map(format),
+      },
+    ],
+    series: [
+      {},
+      ...series.map(({ tone }): uPlot.Series => {
+        const stroke = () => color(tone);
+        return bars
+          ? {
+              fill: stroke,
+              width: 0,
+              points: { show: false },
+              paths: uPlot.paths.bars?.({ size: [0.7, 24], radius: 0.15 }),
+            }
+          : {
+              stroke,
+              fill: () => `${color(tone)}1f`,
+              width: 1.5,
+              spanGaps: true,
+              points: { size: 3, space: 0, fill: stroke },
+            };
+      }),
+    ],
+  } satisfies Partial<uPlot.Options>;
+}

@@ -1,0 +1,90 @@
+import { useQuery } from "@connectrpc/connect-query";
+import { Code, Drawer, Group, Stack } from "@mantine/core";
+import { type Attempt, AttemptOutcome, AttemptOutcomeSchema } from "../../../gen/detent/v1/run_pb.ts";
+import { rpc } from "../lib/api.ts";
+import { useNamespace, usePlace } from "../lib/place.ts";
+import { formatLength, lengthMs } from "../lib/time.ts";
+import { enumText, keyText } from "../lib/words.ts";
+import { RunAction } from "./actions.tsx";
+import { Facts, Panel } from "./frames.tsx";
+import { JobLink } from "./link.tsx";
+import { detailOf } from "./runs-list.tsx";
+import { Loaded } from "./states.tsx";
+import { RunStatus, Status, type Tone } from "./status.tsx";
+import { Time } from "./time.tsx";
+
+/** Opens over any view whose address names a run. */
+export function RunDrawer() {
+  const { param, set } = usePlace();
+  const runId = param("run");
+  return (
+    <Drawer opened={runId !== ""} onClose={() => set({ run: undefined })} position="right" size="lg" title="Run">
+      {runId && <RunDetails runId={runId} />}
+    </Drawer>
+  );
+}
+
+function RunDetails({ runId }: { runId: string }) {
+  const query = useQuery(rpc.getRun, { namespace: useNamespace(), runId });
+  return (
+    <Loaded query={query}>
+      {({ run }) =>
+        run && (
+          <Stack>
+            <Group justify="space-between">
+              <RunStatus state={run.state} />
+              <RunAction run={run} />
+            </Group>
+            <Facts
+              of={[
+                ["Job", <JobLink key="job" jobKey={run.jobKey} />],
+                ["Trigger", run.triggerKey?.name && keyText(run.triggerKey)],
+                ["Handler", run.handler],
+                ["Run id", <Code key="id">{run.runId}</Code>],
+                ["Scheduled for", <Time key="scheduled" of={run.scheduledTime} />],
+                ["Last skipped", run.skipped && <Time of={run.skipped.lastScheduledTime} />],
+                ["May start", run.readyTime && <Time of={run.readyTime} />],
+                ["Times out", run.deadline && <Time of={run.deadline} />],
+                ["Ended", run.endTime && <Time of={run.endTime} />],
+                ["Progress", run.progress],
+                ["Reason", run.reason !== (run.attempts.at(-1)?.error ?? "") && detailOf(run)],
+              ]}
+            />
+            {run.attempts.toReversed().map((attempt) => (
+              <AttemptDetails key={attempt.number} attempt={attempt} />
+            ))}
+          </Stack>
+        )
+      }
+    </Loaded>
+  );
+}
+
+const tones: Partial<Record<AttemptOutcome, Tone>> = {
+  [AttemptOutcome.UNSPECIFIED]: "busy",
+  [AttemptOutcome.SUCCEEDED]: "good",
+  [AttemptOutcome.SNOOZED]: "held",
+};
+
+function AttemptDetails({ attempt }: { attempt: Attempt }) {
+  const outcome = attempt.outcome ? enumText(AttemptOutcomeSchema, attempt.outcome) : "Executing";
+  return (
+    <Panel
+      title={`Attempt ${attempt.number}`}
+      tools={<Status tone={tones[attempt.outcome] ?? "bad"}>{outcome}</Status>}
+    >
+      <div className="padded">
+        <Facts
+          of={[
+            ["Worker", attempt.worker],
+            ["Started", <Time key="started" of={attempt.startTime} />],
+            ["Late by", formatLength(lengthMs(attempt.lateness))],
+            ["Took", attempt.duration && formatLength(lengthMs(attempt.duration))],
+            ["Reported later", attempt.lateOutcome && enumText(AttemptOutcomeSchema, attempt.lateOutcome)],
+          ]}
+        />
+        {attempt.error && <pre>{attempt.error}</pre>}
+      </div>
+    </Panel>
+  );
+}

@@ -1,0 +1,46 @@
+import { Alert, Skeleton, Stack } from "@mantine/core";
+import { AlertIcon } from "@primer/octicons-react";
+import type { ReactNode } from "react";
+import { describeError } from "../lib/api.ts";
+
+interface LoadedProps<Data> {
+  query: { data: Data | undefined; error: unknown };
+  children: (data: Data) => ReactNode;
+}
+
+/** Shows a query's answer. When a refresh fails, the last answer stays on show under the error. */
+export function Loaded<Data>({ query: { data, error }, children }: LoadedProps<Data>) {
+  if (data === undefined && !error) {
+    return (
+      <Stack p="md" gap="sm" aria-busy>
+        <Skeleton h={14} w="70%" />
+        <Skeleton h={14} w="45%" />
+      </Stack>
+    );
+  }
+  return (
+    <>
+      {Boolean(error) && <Problem error={error} stale={data !== undefined} />}
+      {data !== undefined && children(data)}
+    </>
+  );
+}
+
+export function Problem({ error, stale = false }: { error: unknown; stale?: boolean }) {
+  const { title, message } = describeError(error);
+  return (
+    <Alert className="problem" color="red" icon={<AlertIcon />} title={title}>
+      {message}
+      {stale && <div>What follows is the last answer received.</div>}
+    </Alert>
+  );
+}
+
+export function Empty({ title, children }: { title: string; children?: ReactNode }) {
+  return (
+    <div className="empty">
+      <strong>{title}</strong>
+      <div className="dimmed">{children}</div>
+    </div>
+  );
+}
