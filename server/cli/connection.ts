@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { type Command, type CommandUnknownOpts, Option } from "@commander-js/extra-typings";
+import { type Command, type CommandOptions, type CommandUnknownOpts, Option } from "@commander-js/extra-typings";
 import { type Client, createClient } from "@connectrpc/connect";
 import type { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
 import { messageOf, UsageError } from "./errors.ts";
@@ -24,7 +24,7 @@ function connectionOptions() {
     new Option("--ca-cert <file>", "use TLS, and trust this certificate authority").env("DETENT_CA_CERT"),
     new Option("--client-cert <file>", "use TLS, and present this certificate").env("DETENT_CLIENT_CERT"),
     new Option("--client-key <file>", "the key of --client-cert").env("DETENT_CLIENT_KEY"),
-    new Option("--json", "print JSON, one value a line"),
+    new Option("--json", "print JSON, for scripts"),
   ];
 }
 
@@ -35,8 +35,12 @@ export function withConnection<C extends CommandUnknownOpts>(command: C): C {
 }
 
 /** Adds a subcommand that calls a server, such as `clientCommand(jobs, "get <job>")`. */
-export function clientCommand<Usage extends string>(parent: CommandUnknownOpts, usage: Usage) {
-  return withConnection((parent as Command).command(usage));
+export function clientCommand<Usage extends string>(
+  parent: CommandUnknownOpts,
+  usage: Usage,
+  options?: CommandOptions,
+) {
+  return withConnection((parent as Command).command(usage, options));
 }
 
 /** An option may come before the subcommand or after it. One that was typed beats the environment. */

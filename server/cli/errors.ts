@@ -47,8 +47,17 @@ export function exitCodeOf(error: unknown): number {
 }
 
 export function messageOf(error: unknown): string {
-  if (error instanceof ConnectError) return error.rawMessage || Code[error.code];
+  if (error instanceof ConnectError) return messageOfStatus(error);
   // A failed connection to a name with several addresses has no message of its own.
   if (error instanceof AggregateError && !error.message) return error.errors.map(messageOf).join("; ");
   return error instanceof Error ? error.message : String(error);
+}
+
+function messageOfStatus({ code, rawMessage }: ConnectError): string {
+  if (code === Code.Unauthenticated) return `${rawMessage} (set --token or DETENT_TOKEN)`;
+  const cause = /^No connection established\. Last error: (?:Error: )?(.*?)\.?(?: Resolution note.*)?$/s.exec(
+    rawMessage,
+  )?.[1];
+  if (cause) return `cannot reach the server (${cause.trim()}); check that it runs, and --server or DETENT_SERVER`;
+  return rawMessage || Code[code];
 }

@@ -1,7 +1,20 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import manifest from "../../package.json" with { type: "json" };
+import { addCalendarCommands } from "./commands/calendars.ts";
+import { addClusterCommands } from "./commands/cluster.ts";
+import { addDiagnosisCommands } from "./commands/diagnose.ts";
+import { addGroupCommands } from "./commands/groups.ts";
+import { addHandlerCommands } from "./commands/handlers.ts";
+import { addJobCommands } from "./commands/jobs.ts";
+import { addNamespaceCommands } from "./commands/namespaces.ts";
+import { addPreviewCommand } from "./commands/preview.ts";
+import { addRunCommands } from "./commands/runs.ts";
+import { addTailCommand } from "./commands/tail.ts";
+import { addTriggerCommands } from "./commands/triggers.ts";
+import { addWorkCommand } from "./commands/work.ts";
 import { withConnection } from "./connection.ts";
 import { ExitCode, exitCodeOf, messageOf } from "./errors.ts";
+import { examples } from "./help.ts";
 import { warn } from "./output.ts";
 
 /** Builds the command tree. Each action imports what is heavy when it runs, so that every command starts quickly. */
@@ -11,22 +24,46 @@ function createProgram(): Command {
     .version(manifest.version)
     .enablePositionalOptions()
     .exitOverride()
-    .configureOutput({
-      outputError: (text) =>
-        report(
-          text
-            .replace(/^error: /, "")
-            .trim()
-            .replaceAll("\n", " "),
-        ),
-    });
+    .configureOutput({ outputError: reportUsage })
+    .addHelpText(
+      "after",
+      examples(
+        "detent demo",
+        "detent jobs schedule task-42/deadline --handler remind --in 10m --data task=42",
+        "detent work remind -- ./remind.sh",
+        "detent explain task-42/deadline",
+      ),
+    );
   withConnection(program);
+
+  program.commandsGroup("Schedule and work:");
+  addJobCommands(program);
+  addTriggerCommands(program);
+  addRunCommands(program);
+  addGroupCommands(program);
+  addCalendarCommands(program);
+  addHandlerCommands(program);
+  addNamespaceCommands(program);
+  addPreviewCommand(program);
+  addWorkCommand(program);
+
+  program.commandsGroup("Look into it:");
+  addDiagnosisCommands(program);
+  addTailCommand(program);
+  addClusterCommands(program);
+
+  program.commandsGroup("Set up:");
 
   return program;
 }
 
 function report(message: string): void {
   warn(`detent: ${message}`);
+}
+
+/** Commander puts its "Did you mean" on a second line. */
+function reportUsage(text: string): void {
+  report(text.replace(/^error: |\n$/g, "").replace("\n(Did you", " (Did you"));
 }
 
 /** Runs one command line. An action fails by throwing, or by setting `process.exitCode`. */

@@ -1,0 +1,73 @@
+// One attempt as one process, for `detent work`.
+
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { finished } from "node:stream/promises";
+import { PermanentError, type Run } from "../../sdk/index.ts";
+import { messageOf } from "./errors.ts";
+
+/** Shorter than the time that a stopping worker waits for an aborted handler. */
+const KILL_AFTER_MS = 2000;
+/** A program's background children may keep its standard error open long after it has gone. */
+const FLUSH_MS = 200;
+const ERROR_TAIL_LENGTH = 2000;
+
+interface Invocation {
+  program: string;
+  args: string[];
+  permanentCodes: number[];
+}
+
+/** A job's data gets only prefixed names, so that it cannot set PATH or LD_PRELOAD. The access token is left out. */
+function environmentOf(run: Run): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^DETENT_(TOKEN$|DATA_)/.test(name));
+  const data = Object.entries(run.data)
+    .filter(([, value]) => !value.includes("\0"))
+    .map(([key, value]) => [`DETENT_DATA_${key.replace(/[^a-z\d]/gi, "_").toUpperCase()}`, value]);
+  return {
+    ...Object.fromEntries([...inherited, ...data]),
+    DETENT_RUN_ID: run.runId,
+    DETENT_ATTEMPT: String(run.attempt),
+    DETENT_JOB_GROUP: run.jobKey.group,
+    DETENT_JOB_NAME: run.jobKey.name,
+    DETENT_SCHEDULED_TIME: run.scheduledTime.toISOString(),
+    DETENT_DATA: JSON.stringify(run.data),
+  };
+}
+
+function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
+  try {
+    if (pid) process.kill(process.platform === "win32" ? pid : -pid, signal);
+  } catch {
+    // Every process of the group has gone already.
+  }
+}
+
+/** Resolves if the program exits with 0. When the run is aborted, the program and its children are stopped. */
+export async function runProgram(run: Run, { program, args, permanentCodes }: Invocation): Promise<void> {
+  const { signal } = run;
+  signal.throwIfAborted();
+  // In a process group of its own, it is spared the Ctrl-C that asks the worker to drain.
+  const child = spawn(program, args, { env: environmentOf(run), stdio: ["pipe", "inherit", "pipe"], detached: true });
+  // A program need not read its input.
+  child.stdin.on("error", () => {}).end(run.payload);
+  let errorTail = Buffer.alloc(0);
+  child.stderr.on("data", (chunk: Buffer) => {
+    process.stderr.write(chunk);
+    errorTail = Buffer.concat([errorTail, chunk]).subarray(-ERROR_TAIL_LENGTH);
+  });
+
+  let killer: NodeJS.Timeout | undefined;
+  const stop = () => {
+    signalGroup(child, "SIGTERM");
+    killer = setTimeout(() => signalGroup(child, "SIGKILL"), KILL_AFTER_MS);
+  };
+  signal.addEventListener("abort", stop);
+  const [code, killedBy] = await once(child, "exit").finally(() => signal.removeEventListener("abort", stop));
+  await finished(child.stderr, { signal: AbortSignal.timeout(FLUSH_MS) }).catch(() => {});
+  if (code === 0 && !killer) return;
+
+  const ending = killedBy ? `was killed by ${killedBy}` : `exited with ${code}`;
+  const message = [`${program} ${ending}`, killer && messageOf(signal.reason), errorTail.toString().trim()];
+  throw new (permanentCodes.includes(code) ? PermanentError : Error)(message.filter(Boolean).join(": "));
+}
