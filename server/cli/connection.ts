@@ -3,6 +3,7 @@ import { type Command, type CommandOptions, type CommandUnknownOpts, Option } fr
 import { type Client, createClient } from "@connectrpc/connect";
 import type { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
 import { messageOf, UsageError } from "./errors.ts";
+import { CONNECTION_GROUP } from "./help.ts";
 
 export type SchedulerClient = Client<typeof SchedulerService>;
 
@@ -30,7 +31,7 @@ function connectionOptions() {
 
 /** Gives a command the options that `connect` reads. */
 export function withConnection<C extends CommandUnknownOpts>(command: C): C {
-  for (const option of connectionOptions()) command.addOption(option.helpGroup("Connection:"));
+  for (const option of connectionOptions()) command.addOption(option.helpGroup(CONNECTION_GROUP));
   return command;
 }
 

@@ -1,3 +1,16 @@
+import { Help, type HelpConfiguration } from "@commander-js/extra-typings";
+
+export const CONNECTION_GROUP = "Connection:";
+
+/** Lists subcommands by name alone, and a command's own options before those that all commands share. */
+export const helpLayout: HelpConfiguration = {
+  subcommandTerm: (command) => command.name(),
+  groupItems(unsorted, visible, groupOf) {
+    const groups = [...Help.prototype.groupItems(unsorted, visible, groupOf)];
+    return new Map(groups.sort(([a], [b]) => Number(a === CONNECTION_GROUP) - Number(b === CONNECTION_GROUP)));
+  },
+};
+
 /** Formats command lines for `command.addHelpText("after", …)`. */
 export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;

@@ -14,7 +14,7 @@ import { addTriggerCommands } from "./commands/triggers.ts";
 import { addWorkCommand } from "./commands/work.ts";
 import { withConnection } from "./connection.ts";
 import { ExitCode, exitCodeOf, messageOf } from "./errors.ts";
-import { examples } from "./help.ts";
+import { examples, helpLayout } from "./help.ts";
 import { warn } from "./output.ts";
 
 /** Builds the command tree. Each action imports what is heavy when it runs, so that every command starts quickly. */
@@ -24,6 +24,7 @@ function createProgram(): Command {
     .version(manifest.version)
     .enablePositionalOptions()
     .exitOverride()
+    .configureHelp(helpLayout)
     .configureOutput({ outputError: reportUsage })
     .addHelpText(
       "after",
@@ -52,7 +53,7 @@ function createProgram(): Command {
   addTailCommand(program);
   addClusterCommands(program);
 
-  program.commandsGroup("Set up:");
+  program.commandsGroup("Set up:").helpCommand(true);
 
   return program;
 }

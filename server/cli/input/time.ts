@@ -102,8 +102,9 @@ function fixedZone(offset: string): Zone {
 /** Which way a time without a date is taken: a schedule looks ahead, and a question looks back. */
 export type Direction = "ahead" | "back";
 
-const wallTime =
-  /^(?<day>\d{4}[-/]\d\d?[-/]\d\d?|yesterday|today|tomorrow)?(?:T|,? (?:at )?)?(?<time>\d[\d:.]* ?(?:[ap]m)?)? ?(?<offset>Z|UTC|GMT|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)?$/i;
+const dayPart = String.raw`(?<day>\d{4}[-/]\d\d?[-/]\d\d?(?!\d)|yesterday|today|tomorrow)(?:T|,? (?:at )?|$)`;
+const timePart = String.raw`(?<time>\d[\d:.]* ?(?:[ap]m)?) ?(?<offset>Z|UTC|GMT|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)?`;
+const wallTime = new RegExp(`^(?:${dayPart})?(?:${timePart})?$`, "i");
 
 /** Returns epoch milliseconds, or nothing if the text is no time. An offset in the text beats the zone. */
 export function parseTime(typed: string, givenZone: Zone, direction: Direction, now: number): number | undefined {
