@@ -38,8 +38,6 @@ export interface Dialect {
   insertIgnore: string;
   bulkValues(rows: Value[][]): Statement;
   bulkUpdate(update: BulkUpdate): Statement;
-  /** A statement that deletes at most `limit` rows. */
-  deleteSome(table: keyof Tables, where: RawBuilder<unknown>, limit: number): RawBuilder<unknown>;
   /** How much text and how many bytes of values one statement may carry. */
   statementBytes: number;
   /** Lists the names of the tables and views that exist, as NAME. */

@@ -1,0 +1,98 @@
+// Writes of many rows in few statements.
+
+import { CompiledQuery, type Insertable, sql } from "kysely";
+import { type BulkUpdate, idList, type Session, type Statement, type Value } from "./database.ts";
+import type { Tables } from "./tables.ts";
+
+type Row = Record<string, Value | undefined>;
+
+/** With up to 32 columns, this stays within SQLite's limit on parameters. */
+const ROWS_PER_STATEMENT = 1000;
+
+function execute(session: Session, [text, parameters]: Statement): Promise<unknown> {
+  return session.q.executeQuery(CompiledQuery.raw(text, parameters));
+}
+
+function sizeOf(row: Row): number {
+  let size = 0;
+  for (const column in row) {
+    const value = row[column];
+    size += typeof value === "number" || value == null ? 8 : value.length;
+  }
+  return size;
+}
+
+function* chunks<T>(session: Session, items: readonly T[], size: (item: T) => number): Generator<T[]> {
+  let chunk: T[] = [];
+  let bytes = 0;
+  for (const item of items) {
+    const itemBytes = size(item);
+    if (
+      chunk.length === ROWS_PER_STATEMENT ||
+      (chunk.length > 0 && bytes + itemBytes > session.dialect.statementBytes)
+    ) {
+      yield chunk;
+      [chunk, bytes] = [[], 0];
+    }
+    chunk.push(item);
+    bytes += itemBytes;
+  }
+  if (chunk.length > 0) yield chunk;
+}
+
+/** Every row has the same columns. One that is NULL throughout is left out, which saves parsing it. */
+export async function insertRows<Table extends keyof Tables>(
+  session: Session,
+  table: Table,
+  rows: readonly Insertable<Tables[Table]>[],
+  onDuplicate?: "ignore" | "replace",
+): Promise<void> {
+  const verb = onDuplicate === "ignore" ? session.dialect.insertIgnore : onDuplicate ? "REPLACE" : "INSERT";
+  for (const chunk of chunks(session, rows as readonly Row[], sizeOf)) {
+    const columns = Object.keys(chunk[0] ?? {}).filter((column) => chunk.some((row) => row[column] != null));
+    const [text, values] = session.dialect.bulkValues(chunk.map((row) => columns.map((column) => row[column] ?? null)));
+    await execute(session, [`${verb} INTO ${table} (${columns.join()}) VALUES ${text}`, values]);
+  }
+}
+
+export interface RowUpdate<R> {
+  id: number;
+  before: Partial<R>;
+  after: Partial<R>;
+}
+
+/** Writes the columns in which `after` differs from `before`, to rows that the transaction has locked. */
+export async function updateRows<Table extends keyof Tables>(
+  session: Session,
+  table: Table,
+  idColumn: keyof Tables[Table] & string,
+  updates: readonly RowUpdate<Tables[Table]>[],
+): Promise<void> {
+  // Rows whose `after` has the same columns share a statement.
+  const byShape = Map.groupBy(updates as readonly RowUpdate<Row>[], ({ after }) => Object.keys(after).length);
+  for (const alike of byShape.values()) {
+    alike.sort((a, b) => a.id - b.id);
+    for (const chunk of chunks(session, alike, ({ after }) => sizeOf(after))) {
+      const update: BulkUpdate = { table, idColumn, ids: chunk.map(({ id }) => id), shared: [], varying: [] };
+      for (const column in chunk[0]?.after) {
+        if (chunk.every(({ before, after }) => before[column] === after[column])) continue;
+        const values = chunk.map(({ after }) => after[column] ?? null);
+        const first = values[0] ?? null;
+        if (values.every((value) => value === first)) update.shared.push([column, first]);
+        else update.varying.push([column, values]);
+      }
+      if (update.shared.length + update.varying.length > 0) await execute(session, session.dialect.bulkUpdate(update));
+    }
+  }
+}
+
+export async function deleteRows<Table extends keyof Tables>(
+  session: Session,
+  table: Table,
+  idColumn: keyof Tables[Table] & string,
+  ids: readonly number[],
+): Promise<void> {
+  for (const chunk of chunks(session, ids, () => 8)) {
+    await sql`DELETE FROM ${sql.table(table)} WHERE ${sql.ref(idColumn)} IN ${idList(chunk)}`.execute(session.q);
+  }
+}

@@ -1,0 +1,110 @@
+import { sql } from "kysely";
+import { insertRows } from "./bulk.ts";
+import { compactJson } from "./columns.ts";
+import { rows, type Session } from "./database.ts";
+import type { Attempt, EndedRun, EndedState, Occurrence } from "./model.ts";
+import { decodeDetail } from "./runs.ts";
+import type { HistoryRow } from "./tables.ts";
+
+/** Most runs succeed at their first attempt, which the columns describe in full, so that needs no JSON. */
+function encodeEndedRun(run: EndedRun): HistoryRow {
+  const { attempts, ...rest } = run.detail;
+  const last = attempts?.at(-1);
+  const isPlain = run.state === "SUCCEEDED" && attempts?.length === 1;
+  return {
+    JOB_ID: run.jobId,
+    SCHED_TIME: run.scheduledTime,
+    TRIGGER_ID: run.triggerId,
+    SCHED_NAME: run.namespace,
+    HANDLER: run.handler,
+    STATE: run.state,
+    END_TIME: run.endTime,
+    ATTEMPT: last?.number ?? 0,
+    LEASE_ID: last?.leaseId ?? 0,
+    WORKER: last?.worker ?? "",
+    FIRED_TIME: last?.startTime ?? 0,
+    REASON: run.reason ?? null,
+    DETAIL: compactJson(isPlain ? rest : run.detail),
+  };
+}
+
+export function decodeEndedRun(row: HistoryRow): EndedRun {
+  const detail = decodeDetail(row.DETAIL);
+  const only: Attempt = {
+    number: row.ATTEMPT,
+    leaseId: row.LEASE_ID,
+    worker: row.WORKER,
+    startTime: row.FIRED_TIME,
+    endTime: row.END_TIME,
+    outcome: "succeeded",
+  };
+  return {
+    jobId: row.JOB_ID,
+    triggerId: row.TRIGGER_ID,
+    scheduledTime: row.SCHED_TIME,
+    namespace: row.SCHED_NAME,
+    handler: row.HANDLER,
+    state: row.STATE,
+    endTime: row.END_TIME,
+    reason: row.REASON ?? undefined,
+    detail: row.STATE === "SUCCEEDED" && !detail.attempts ? { ...detail, attempts: [only] } : detail,
+  };
+}
+
+/** Replaces, so that an operator who winds a trigger back cannot make a batch of results fail. */
+export function saveHistory(tx: Session, runs: EndedRun[]): Promise<void> {
+  return insertRows(tx, "DETENT_HISTORY", runs.map(encodeEndedRun), "replace");
+}
+
+function among(session: Session, runs: Occurrence[]) {
+  const keys = runs.map((run) => [run.jobId, run.scheduledTime, run.triggerId]);
+  return sql`(JOB_ID, SCHED_TIME, TRIGGER_ID) IN ${session.dialect.tuples(keys)}`;
+}
+
+export async function lockEndedRuns(tx: Session, namespace: string, runs: Occurrence[]): Promise<EndedRun[]> {
+  if (runs.length === 0) return [];
+  const query = sql<HistoryRow>`
+    SELECT * FROM DETENT_HISTORY ${tx.dialect.use("PRIMARY")} WHERE ${among(tx, runs)} ${tx.dialect.forUpdate}`;
+  return (await rows(tx, query)).map(decodeEndedRun).filter((run) => run.namespace === namespace);
+}
+
+export async function deleteEndedRuns(tx: Session, runs: Occurrence[]): Promise<void> {
+  if (runs.length > 0) await sql`DELETE FROM DETENT_HISTORY WHERE ${among(tx, runs)}`.execute(tx.q);
+}
+
+export interface EndedFilter {
+  state: EndedState;
+  jobId?: number;
+  group?: string;
+  handler?: string;
+  /** Exclusive. */
+  before: number;
+}
+
+export interface EndedPosition extends Occurrence {
+  endTime: number;
+}
+
+/** The next `limit` runs in a state, by end time: where they stop, and those among them that match the filter. */
+export async function scanEndedRuns(
+  tx: Session,
+  namespace: string,
+  filter: EndedFilter,
+  after: EndedPosition,
+  limit: number,
+): Promise<{ matches: Occurrence[]; last?: EndedPosition }> {
+  const query = sql<EndedPosition & { handler: string; jobGroup: string | null }>`
+    SELECT JOB_ID AS jobId, TRIGGER_ID AS triggerId, SCHED_TIME AS scheduledTime, END_TIME AS endTime, HANDLER AS handler,
+      (SELECT JOB_GROUP FROM DETENT_JOBS j WHERE j.JOB_ID = h.JOB_ID) AS jobGroup
+    FROM DETENT_HISTORY h
+    WHERE SCHED_NAME = ${namespace} AND STATE = ${filter.state}
+      AND END_TIME >= ${after.endTime} AND END_TIME < ${filter.before}
+      AND (END_TIME, JOB_ID, SCHED_TIME, TRIGGER_ID) > (${after.endTime}, ${after.jobId}, ${after.scheduledTime}, ${after.triggerId})
+      ${filter.jobId === undefined ? sql`` : sql`AND JOB_ID = ${filter.jobId}`}
+    ORDER BY END_TIME, JOB_ID, SCHED_TIME, TRIGGER_ID LIMIT ${limit}`;
+  const found = await rows(tx, query);
+  const matches = found.filter(
+    (run) => (filter.group ?? run.jobGroup) === run.jobGroup && (filter.handler ?? run.handler) === run.handler,
+  );
+  return { matches, last: found.length === limit ? found.at(-1) : undefined };
+}

@@ -1,0 +1,109 @@
+import { readFileSync } from "node:fs";
+import { unescape as unescapeUrl } from "node:querystring";
+import { MysqlAdapter, MysqlIntrospector, MysqlQueryCompiler, sql } from "kysely";
+import type { ConnectionOptions } from "mysql2";
+import type { Dialect } from "./database.ts";
+import type { Ddl } from "./migrations.ts";
+import { MysqlDriver } from "./mysql-driver.ts";
+
+const URL_PARAMETERS = ["ssl-mode", "ssl-ca", "ssl-cert", "ssl-key"];
+const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
+
+/** Reads a mysql:// URL. Off this machine, the connection uses verified TLS unless the URL says otherwise. */
+export function mysqlOptions(text: string): ConnectionOptions {
+  const url = URL.parse(text);
+  if (url?.protocol !== "mysql:" || url.pathname.length < 2) {
+    throw new Error("a MySQL URL reads mysql://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded");
+  }
+  if ([...url.searchParams.keys()].some((name) => !URL_PARAMETERS.includes(name))) {
+    throw new Error(`a MySQL URL takes only the parameters ${URL_PARAMETERS.join(", ")}`);
+  }
+  const host = url.hostname.replace(/^\[|\]$/g, "");
+  const [ca, cert, key] = ["ssl-ca", "ssl-cert", "ssl-key"].map((name) => {
+    const path = url.searchParams.get(name);
+    return path ? readFileSync(path) : undefined;
+  });
+  const mode = url.searchParams.get("ssl-mode") ?? (LOOPBACK.test(host) && !ca && !cert ? "disabled" : "verify");
+  if (mode !== "verify" && mode !== "disabled") throw new Error("ssl-mode is either verify or disabled");
+  return {
+    host,
+    port: Number(url.port || 3306),
+    user: unescapeUrl(url.username),
+    password: unescapeUrl(url.password),
+    database: unescapeUrl(url.pathname.slice(1)),
+    // Without TLS, MySQL 8 logs in only with its public key, and the network is trusted already.
+    ...(mode === "verify" ? { ssl: { ca, cert, key, verifyIdentity: true } } : { allowPublicKeyRetrieval: true }),
+    flags: ["-LOCAL_FILES"],
+    connectTimeout: 5000,
+  };
+}
+
+function mysqlDdl(collation: string): Ddl {
+  return {
+    id: "BIGINT NOT NULL PRIMARY KEY",
+    serial: "BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY",
+    longText: "MEDIUMTEXT",
+    longBlob: "MEDIUMBLOB",
+    // One byte whatever the state, so that a change of state is written in place.
+    oneOf: (column, ...values) => `${column} ENUM('${values.join("', '")}') NOT NULL`,
+    table(name, columns, indexes = {}) {
+      const keys = Object.entries(indexes).map(
+        ([index, parts]) => `${index.startsWith("UQ_") ? "UNIQUE " : ""}KEY ${index} (${parts})`,
+      );
+      const options = `ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4 COLLATE = ${collation}`;
+      return [`CREATE TABLE IF NOT EXISTS ${name} (${[columns, ...keys].join(", ")}) ${options}`];
+    },
+    view: (name, select) => [`CREATE OR REPLACE SQL SECURITY INVOKER VIEW ${name} AS ${select}`],
+  };
+}
+
+export async function mysqlDialect(url: string): Promise<Dialect> {
+  const { driver, server } = await MysqlDriver.connect(mysqlOptions(url));
+  return {
+    name: server.isMariadb ? "mariadb" : "mysql",
+    kysely: {
+      createDriver: () => driver,
+      createAdapter: () => new MysqlAdapter(),
+      createQueryCompiler: () => new MysqlQueryCompiler(),
+      createIntrospector: (db) => new MysqlIntrospector(db),
+    },
+    // Unlike utf8mb4_bin, these do not ignore trailing spaces.
+    ddl: mysqlDdl(server.isMariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin"),
+    // UNIX_TIMESTAMP ends in 2038 on some versions.
+    now: sql`(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
+    connectionId: sql`CONNECTION_ID()`,
+    forUpdate: sql`FOR UPDATE`,
+    skipLocked: sql`FOR UPDATE SKIP LOCKED`,
+    forShare: sql`LOCK IN SHARE MODE`,
+    use: (index) => sql.raw(`FORCE INDEX (${index})`),
+    tuples: (rows) => sql`(${rows})`,
+    insertIgnore: "INSERT IGNORE",
+    bulkValues: (rows) => ["?", [rows]],
+    bulkUpdate({ table, idColumn, ids, shared, varying }) {
+      const list = ids.join();
+      // INTERVAL finds the row's place among the ids by binary search, where CASE would try them all.
+      const assignments = [
+        ...shared.map(([column]) => `${column} = ?`),
+        ...varying.map(([column]) => `${column} = ELT(INTERVAL(${idColumn}, ${list}), ?)`),
+      ];
+      return [
+        `UPDATE ${table} FORCE INDEX (PRIMARY) SET ${assignments.join(", ")} WHERE ${idColumn} IN (${list})`,
+        [...shared, ...varying].map(([, value]) => value),
+      ];
+    },
+    // Escaping and UTF-8 can each multiply a value's length.
+    statementBytes: Math.min(server.maxPacketBytes / 6, 2 ** 20),
+    tableNames: sql`SELECT TABLE_NAME AS NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()`,
+    exclusively: (q, work) =>
+      q.connection().execute(async (connection) => {
+        const name = sql`CONCAT('detent ', LEFT(DATABASE(), 50))`;
+        const lock = sql<{ LOCKED: number }>`SELECT GET_LOCK(${name}, 2) AS LOCKED`;
+        while ((await lock.execute(connection)).rows[0]?.LOCKED !== 1);
+        try {
+          await work(connection);
+        } finally {
+          await sql`DO RELEASE_LOCK(${name})`.execute(connection);
+        }
+      }),
+  };
+}

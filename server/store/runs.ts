@@ -1,0 +1,145 @@
+import { sql } from "kysely";
+import { messageOf } from "../errors.ts";
+import { deleteRows, insertRows, updateRows } from "./bulk.ts";
+import { compactJson, parseObject } from "./columns.ts";
+import { idList, rows, type Session } from "./database.ts";
+import type { Run, RunDetail } from "./model.ts";
+import type { RowChanges } from "./row-changes.ts";
+import type { RunRow } from "./tables.ts";
+
+/** A run whose detail is corrupt may have been cancelled, so it is not delivered. */
+export function decodeDetail(json: string | null): RunDetail {
+  try {
+    return parseObject<RunDetail>("DETAIL", json);
+  } catch (error) {
+    return { stop: { reason: `its row is corrupt: ${messageOf(error)}`, abort: false } };
+  }
+}
+
+export function decodeRun(row: RunRow): Run {
+  return {
+    seq: row.RUN_SEQ,
+    namespace: row.SCHED_NAME,
+    jobId: row.JOB_ID,
+    triggerId: row.TRIGGER_ID,
+    scheduledTime: row.SCHED_TIME,
+    handler: row.HANDLER,
+    priority: row.PRIORITY,
+    state: row.STATE,
+    dueTime: row.DUE_TIME,
+    attempt: row.ATTEMPT,
+    leaseId: row.LEASE_ID,
+    watcherId: row.WATCHER_ID,
+    worker: row.WORKER,
+    startTime: row.FIRED_TIME,
+    awaited: row.IS_AWAITED === 1,
+    detail: decodeDetail(row.DETAIL),
+  };
+}
+
+function encodeRun(run: Run): RunRow {
+  return {
+    RUN_SEQ: run.seq,
+    SCHED_NAME: run.namespace,
+    JOB_ID: run.jobId,
+    TRIGGER_ID: run.triggerId,
+    SCHED_TIME: run.scheduledTime,
+    HANDLER: run.handler,
+    PRIORITY: run.priority,
+    STATE: run.state,
+    DUE_TIME: run.dueTime,
+    ATTEMPT: run.attempt,
+    LEASE_ID: run.leaseId,
+    WATCHER_ID: run.watcherId,
+    WORKER: run.worker,
+    FIRED_TIME: run.startTime,
+    IS_AWAITED: run.awaited ? 1 : 0,
+    DETAIL: compactJson(run.detail),
+  };
+}
+
+export async function saveRuns(tx: Session, runs: RowChanges<Run>): Promise<void> {
+  await deleteRows(tx, "DETENT_RUNS", "RUN_SEQ", runs.deletedIds());
+  const updates = runs
+    .updated()
+    .map(({ before, after }) => ({ id: after.seq, before: encodeRun(before), after: encodeRun(after) }));
+  await updateRows(tx, "DETENT_RUNS", "RUN_SEQ", updates);
+  await insertRows(tx, "DETENT_RUNS", runs.inserted().map(encodeRun));
+  const expiries = [];
+  for (const { before, after } of runs.all()) {
+    const expiryTime = after?.attempt === 0 ? after.detail.expiryTime : undefined;
+    if (!after || expiryTime === undefined || before?.attempt === 0) continue;
+    expiries.push({ EXPIRY_TIME: expiryTime, RUN_SEQ: after.seq, SCHED_NAME: after.namespace });
+  }
+  await insertRows(tx, "DETENT_EXPIRIES", expiries, "ignore");
+}
+
+/** Oldest first, then by priority. Rows that another transaction holds are passed over. */
+export async function lockReadyRuns(
+  tx: Session,
+  namespace: string,
+  handler: string,
+  now: number,
+  limit: number,
+): Promise<Run[]> {
+  const query = sql<RunRow>`
+    SELECT * FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_QUEUE")}
+    WHERE STATE = 'QUEUED' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND DUE_TIME <= ${now}
+    ORDER BY DUE_TIME, PRIORITY DESC LIMIT ${limit} ${tx.dialect.skipLocked}`;
+  return (await rows(tx, query)).map(decodeRun);
+}
+
+export async function lockRuns(tx: Session, namespace: string, seqs: number[]): Promise<Map<number, Run>> {
+  const runs = new Map<number, Run>();
+  if (seqs.length === 0) return runs;
+  const query = sql<RunRow>`
+    SELECT * FROM DETENT_RUNS ${tx.dialect.use("PRIMARY")} WHERE RUN_SEQ IN ${idList(seqs)} ${tx.dialect.forUpdate}`;
+  for (const row of await rows(tx, query)) if (row.SCHED_NAME === namespace) runs.set(row.RUN_SEQ, decodeRun(row));
+  return runs;
+}
+
+/** By job id, oldest first. */
+export async function lockRunsOfJobs(tx: Session, jobIds: number[]): Promise<Map<number, Run[]>> {
+  if (jobIds.length === 0) return new Map();
+  const query = sql<RunRow>`
+    SELECT * FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_JOB")}
+    WHERE JOB_ID IN ${idList(jobIds)} ORDER BY JOB_ID, RUN_SEQ ${tx.dialect.forUpdate}`;
+  return Map.groupBy((await rows(tx, query)).map(decodeRun), (run) => run.jobId);
+}
+
+export async function findJobsWithUnstartedRuns(tx: Session, jobIds: number[]): Promise<number[]> {
+  if (jobIds.length === 0) return [];
+  const query = sql<{ JOB_ID: number }>`
+    SELECT DISTINCT JOB_ID FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_JOB")}
+    WHERE JOB_ID IN ${idList(jobIds)} AND ATTEMPT = 0`;
+  return (await rows(tx, query)).map((row) => row.JOB_ID);
+}
+
+/** Without locks: for a node to learn what others have done to the attempts of its watchers. */
+export async function findRuns(session: Session, seqs: number[]): Promise<Map<number, Run>> {
+  const found = await rows(session, sql<RunRow>`SELECT * FROM DETENT_RUNS WHERE RUN_SEQ IN ${idList(seqs)}`);
+  return new Map(found.map((row) => [row.RUN_SEQ, decodeRun(row)]));
+}
+
+export async function countExecuting(tx: Session, namespace: string, handler: string): Promise<number> {
+  const query = sql<{ N: number }>`
+    SELECT COUNT(*) AS N FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_QUEUE")}
+    WHERE STATE = 'EXECUTING' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler}`;
+  return (await rows(tx, query))[0]?.N ?? 0;
+}
+
+/** Up to `limit` executing runs of a namespace, or of one handler in it. */
+export async function findExecuting(tx: Session, namespace: string, limit: number, handler?: string): Promise<Run[]> {
+  const query = sql<RunRow>`
+    SELECT * FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_QUEUE")}
+    WHERE STATE = 'EXECUTING' AND SCHED_NAME = ${namespace} ${handler === undefined ? sql`` : sql`AND HANDLER = ${handler}`}
+    LIMIT ${limit}`;
+  return (await rows(tx, query)).map(decodeRun);
+}
+
+export async function findRunsOfWatcher(tx: Session, namespace: string, watcherId: number): Promise<number[]> {
+  const query = sql<{ RUN_SEQ: number }>`
+    SELECT RUN_SEQ FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_QUEUE")}
+    WHERE STATE = 'EXECUTING' AND SCHED_NAME = ${namespace} AND WATCHER_ID = ${watcherId}`;
+  return (await rows(tx, query)).map((row) => row.RUN_SEQ);
+}
