@@ -30,7 +30,7 @@ export async function injectFaults(cluster: Cluster, options: NemesisOptions): P
   const busy = new Set<object>();
 
   async function withOneOf<T extends object>(candidates: T[], act: (target: T) => Promise<unknown>) {
-    const partsOf = (target: T): object[] => [target].flat();
+    const partsOf = (target: T): object[] => (Array.isArray(target) ? target : [target]);
     for (;;) {
       const target = candidates.find((candidate) => !partsOf(candidate).some((part) => busy.has(part)));
       if (target) {

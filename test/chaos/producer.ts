@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { durationFromMs, timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { type JobSchema, OverlapPolicy, type TriggerSchema } from "../../gen/detent/v1/job_pb.ts";
+import { type Job, OverlapPolicy, type TriggerSchema } from "../../gen/detent/v1/job_pb.ts";
 import { MisfirePolicy } from "../../gen/detent/v1/schedule_pb.ts";
 import type { Caller } from "./caller.ts";
 import type { Plan, Stop } from "./evidence.ts";
@@ -16,7 +16,7 @@ interface Timing {
 interface Recipe {
   count: number;
   timing(start: number): Timing;
-  job?: MessageInitShape<typeof JobSchema>;
+  job?: Partial<Pick<Job, "data" | "atMostOnce" | "retry" | "overlap">>;
   maySkip?: boolean;
   edit?: Stop["kind"];
 }

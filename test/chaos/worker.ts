@@ -11,6 +11,8 @@ import type { Answer, Delivery, Evidence } from "./evidence.ts";
 
 const CAPACITY = 500;
 const SILENCE_LIMIT_MS = 30_000;
+const SUCCEEDED = { case: "succeeded", value: {} } as const;
+const FAILED = { case: "failed", value: { message: "as planned" } } as const;
 
 const [journal = "", first = "0", ...urls] = process.argv.slice(2);
 /** Synchronous, so that `kill -9` cannot lose the record of something that was acted on. */
@@ -69,12 +71,7 @@ async function report(): Promise<void> {
     const batch = finished.splice(0, 1_000);
     if (batch.length === 0) continue;
 
-    const results = batch.map(({ token, succeeded }) => ({
-      token,
-      outcome: succeeded
-        ? { case: "succeeded" as const, value: {} }
-        : { case: "failed" as const, value: { message: "as planned" } },
-    }));
+    const results = batch.map(({ token, succeeded }) => ({ token, outcome: succeeded ? SUCCEEDED : FAILED }));
     const firstSentAt = Date.now();
     const response = await caller.call((client, options) => client.completeRuns({ results }, options));
     const accepted = (index: number) => response?.answers[index]?.status === ResultStatus.ACCEPTED;

@@ -3,6 +3,8 @@ import { fileURLToPath } from "node:url";
 import { type Child, run, startChild, waitUntilUp } from "./process.ts";
 
 const MAIN = fileURLToPath(new URL("../../server/cli/main.ts", import.meta.url));
+/** Spares each of the many processes the stripping of types. */
+const COMPILE_CACHE = fileURLToPath(new URL("../../node_modules/.cache/compiled", import.meta.url));
 
 export interface LaunchOptions {
   env?: Record<string, string | undefined>;
@@ -36,7 +38,7 @@ export function commandFor(script: string, args: string[], runtime?: string): [s
 /** A developer's own DETENT_DATABASE or DETENT_TOKEN must not reach a test's processes. */
 export function cleanEnv(extra: LaunchOptions["env"] = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("DETENT_"));
-  return { ...Object.fromEntries(inherited), ...extra };
+  return { NODE_COMPILE_CACHE: COMPILE_CACHE, ...Object.fromEntries(inherited), ...extra };
 }
 
 /** Starts the `detent` command and leaves it running. */

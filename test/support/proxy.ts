@@ -19,6 +19,7 @@ interface Link {
   client: Socket;
   server: Socket;
   cutOnAnswer: boolean;
+  dropped: boolean;
 }
 
 const TRANSACTION_END = /^(commit|rollback)\b/i;
@@ -61,6 +62,11 @@ export class FaultProxy {
     for (const link of this.#links) this.#close(link);
   }
 
+  /** Silences every open connection for good, and tells neither end. New connections work. */
+  drop(): void {
+    for (const link of this.#links) link.dropped = true;
+  }
+
   /** Lets nothing through, not even the news of a close, until the returned function is called. */
   stall(): () => void {
     const { promise, resolve } = Promise.withResolvers<void>();
@@ -101,27 +107,27 @@ export class FaultProxy {
 
   #accept(client: Socket): void {
     const server = connect({ host: "127.0.0.1", port: this.target, noDelay: true });
-    const link = { client, server, cutOnAnswer: false };
+    const link = { client, server, cutOnAnswer: false, dropped: false };
     this.#links.add(link);
     void Promise.all([
-      this.#pump(client, server, (chunk) => this.#screen(link, chunk)),
-      this.#pump(server, client, () => !link.cutOnAnswer),
+      this.#pump(link, client, server, (chunk) => this.#screen(link, chunk)),
+      this.#pump(link, server, client, () => !link.cutOnAnswer),
     ]).then(() => this.#close(link));
   }
 
-  async #pump(from: Socket, to: Socket, mayPass: (chunk: Buffer) => boolean | Promise<boolean>): Promise<void> {
+  async #pump(link: Link, from: Socket, to: Socket, mayPass: (chunk: Buffer) => boolean | Promise<boolean>) {
     from.on("error", () => {});
     try {
       for await (const chunk of from) {
         await this.#stalled;
         if (!(await mayPass(chunk))) break;
-        to.write(chunk);
+        if (!link.dropped) to.write(chunk);
       }
     } catch {
       // A reset ends the connection just as a close does.
     }
     await this.#stalled;
-    to.destroySoon();
+    if (!link.dropped) to.destroySoon();
   }
 
   async #screen(link: Link, chunk: Buffer): Promise<boolean> {
@@ -154,8 +160,8 @@ const COMMIT = /^commit\b/i;
 export const moments = {
   /** The lock has been granted: a node that was refused it rolls back. */
   holdingTriggerAccess: { after: /QRTZ_LOCKS.*for update/is, statement: /^(?!rollback)/i },
-  commitOfFire: { after: /^insert.{1,20}QRTZ_FIRED_TRIGGERS/is, statement: COMMIT },
-  commitOfResults: { after: /^delete.{1,20}QRTZ_FIRED_TRIGGERS/is, statement: COMMIT },
-  commitOfEdit: { after: /^insert.{1,20}QRTZ_JOB_DETAILS/is, statement: COMMIT },
-  commitOfClaim: { after: /^update.{1,20}QRTZ_FIRED_TRIGGERS/is, statement: COMMIT },
+  commitOfFire: { after: /^insert.{1,20}DETENT_RUNS/is, statement: COMMIT },
+  commitOfResults: { after: /^delete.{1,20}DETENT_RUNS/is, statement: COMMIT },
+  commitOfEdit: { after: /^insert.{1,20}DETENT_JOBS/is, statement: COMMIT },
+  commitOfClaim: { after: /^update.{1,20}DETENT_RUNS/is, statement: COMMIT },
 } satisfies Record<string, Moment>;
