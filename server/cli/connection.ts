@@ -77,6 +77,14 @@ export function connectionSettings(command: CommandUnknownOpts) {
   };
 }
 
+/** The namespace that was typed, for commands that otherwise span several. */
+export function chosenNamespace(command: CommandUnknownOpts): string | undefined {
+  for (let each: CommandUnknownOpts | null = command; each; each = each.parent) {
+    if (each.getOptionValueSource("namespace") === "cli") return textSetting(command, "namespace");
+  }
+  return undefined;
+}
+
 export function wantsJson(command: CommandUnknownOpts): boolean {
   return setting(command, "json") === true;
 }
