@@ -27,6 +27,12 @@ function sizeOf({ outcome, setData }: RunResult): number {
   return 3 * units;
 }
 
+/** Whether the same call may succeed later. RESOURCE_EXHAUSTED is a busy server, unless the message is too large. */
+function isPassing({ code }: ConnectError, batch: Attempt[]): boolean {
+  if (code === Code.ResourceExhausted) return batch.every(({ result }) => sizeOf(result) <= MAX_BYTES);
+  return code === Code.Unavailable || code === Code.DeadlineExceeded;
+}
+
 /** Keeps each result until it is answered. Results that gather while calls are in flight share the next call. */
 export class Reporter {
   readonly #connection: Connection;
@@ -84,7 +90,7 @@ export class Reporter {
         if (error.code === Code.Unauthenticated || error.code === Code.PermissionDenied) {
           return this.#events.onFatal(error);
         }
-        if (error.code !== Code.Unavailable && error.code !== Code.DeadlineExceeded) return this.#isolate(batch, error);
+        if (!isPassing(error, batch)) return this.#isolate(batch, error);
         if (failures === 3) this.#events.onError(withContext("results are waiting for a server", error));
         await backOff(failures, this.#signal);
       }
@@ -117,8 +123,8 @@ export class Reporter {
     }
     this.#events.onError(withContext("the result was refused", error), attempt);
     const { result } = attempt;
-    const tooLarge = error.code === Code.ResourceExhausted && sizeOf(result) > MAX_BYTES;
-    if (error.code !== Code.InvalidArgument && !tooLarge) {
+    if (error.code !== Code.InvalidArgument && error.code !== Code.ResourceExhausted) {
+      // A fault in the server, which may yet be mended.
       void backOff(MANY, this.#signal).then(() => this.add(attempt));
     } else if (Object.keys(result.setData).length > 0) {
       // The work was done, so the outcome matters more than the data.

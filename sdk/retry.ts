@@ -1,6 +1,7 @@
 // How the SDK rides out a failed call or a broken stream.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Code, ConnectError } from "@connectrpc/connect";
+import { reasonOf } from "./errors.ts";
 
 /** The server sends a keepalive every 10 s. */
 const SILENCE_MS = 30_000;
@@ -20,6 +21,11 @@ export async function backOff(failures: number, signal: AbortSignal | undefined)
   await sleep((ceilingMs * (1 + Math.random())) / 2, undefined, { signal }).catch(() => {});
 }
 
+/** The server is away, or has too much to do just now. */
+function isUnavailable(error: unknown): boolean {
+  return ConnectError.from(error).code === Code.Unavailable || reasonOf(error) === "OVERLOADED";
+}
+
 export async function retryWhileUnavailable<T>(
   call: () => Promise<T>,
   patienceMs: number,
@@ -30,7 +36,7 @@ export async function retryWhileUnavailable<T>(
     try {
       return await call();
     } catch (error) {
-      if (ConnectError.from(error).code !== Code.Unavailable || performance.now() >= deadline) throw error;
+      if (!isUnavailable(error) || performance.now() >= deadline) throw error;
       await backOff(failures, signal);
     }
   }

@@ -144,5 +144,6 @@ function toConnectError({ code, details, metadata }: ServiceError): ConnectError
   const trailer = copyMetadata(metadata, new Headers());
   // grpc-js reports some dropped connections as a reset stream. To a caller they are all one thing.
   const dropped = Number(code) === Code.Canceled || /RST_STREAM|^Write error/.test(details);
-  return findTrailerError(trailer) ?? new ConnectError(details, dropped ? Code.Unavailable : Number(code), trailer);
+  const message = details.replace(/ Resolution note: $/, "");
+  return findTrailerError(trailer) ?? new ConnectError(message, dropped ? Code.Unavailable : Number(code), trailer);
 }
