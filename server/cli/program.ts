@@ -2,6 +2,7 @@ import { Command, CommanderError } from "@commander-js/extra-typings";
 import manifest from "../../package.json" with { type: "json" };
 import { addCalendarCommands } from "./commands/calendars.ts";
 import { addClusterCommands } from "./commands/cluster.ts";
+import { addDemoCommand } from "./commands/demo.ts";
 import { addDiagnosisCommands } from "./commands/diagnose.ts";
 import { addGroupCommands } from "./commands/groups.ts";
 import { addHandlerCommands } from "./commands/handlers.ts";
@@ -54,6 +55,7 @@ function createProgram(): Command {
   addClusterCommands(program);
 
   program.commandsGroup("Set up:").helpCommand(true);
+  addDemoCommand(program);
 
   return program;
 }
