@@ -9,6 +9,7 @@ export const LIMITS = {
   handler_length: 250,
   description_length: 1000,
   request_id_length: 128,
+  expression_length: 1000,
   /** A job's data and payload, with its triggers' data. */
   job_bytes: 256 * 1024,
   trigger_data_bytes: 16 * 1024,
@@ -17,12 +18,15 @@ export const LIMITS = {
   backfill_count: 1000,
   preview_count: 1000,
   calendar_chain: 8,
+  calendar_dates: 10_000,
   calendars_per_namespace: 1000,
   watcher_capacity: 10_000,
   handlers_per_watcher: 1000,
+  held_tokens: 20_000,
   streams_per_node: 5000,
   pending_edits: 20_000,
   pending_results: 100_000,
+  pending_bytes: 64 * 1024 * 1024,
 } as const;
 
 export type LimitName = keyof typeof LIMITS;

@@ -17,6 +17,8 @@ import { withConnection } from "./connection.ts";
 import { ExitCode, exitCodeOf, messageOf } from "./errors.ts";
 import { examples, helpLayout } from "./help.ts";
 import { warn } from "./output.ts";
+import { addServeCommand } from "./serve.ts";
+import { addTokenCommands } from "./tokens.ts";
 
 /** Builds the command tree. Each action imports what is heavy when it runs, so that every command starts quickly. */
 function createProgram(): Command {
@@ -55,6 +57,8 @@ function createProgram(): Command {
   addClusterCommands(program);
 
   program.commandsGroup("Set up:").helpCommand(true);
+  addServeCommand(program);
+  addTokenCommands(program);
   addDemoCommand(program);
 
   return program;

@@ -1,0 +1,24 @@
+import { createContextKey, type HandlerContext } from "@connectrpc/connect";
+import { EVERY_NAMESPACE, type Role } from "../store/access-tokens.ts";
+
+/** Who is calling, and with what rights. */
+export interface Caller {
+  /** What edits record. */
+  actor: string;
+  role: Role;
+  namespaces: readonly string[];
+  /** Aborts when these rights have been withdrawn. */
+  revoked: AbortSignal;
+}
+
+export const callerKey = createContextKey<Caller | undefined>(undefined);
+
+export function callerOf(context: HandlerContext): Caller {
+  const caller = context.values.get(callerKey);
+  if (!caller) throw new Error("the call was not authenticated");
+  return caller;
+}
+
+export function mayUse({ namespaces }: Caller, namespace: string): boolean {
+  return namespaces.includes(EVERY_NAMESPACE) || namespaces.includes(namespace);
+}

@@ -1,0 +1,38 @@
+import { ConnectError } from "@connectrpc/connect";
+import { refuseWebPages } from "./access/door.ts";
+import { serveDashboard } from "./dashboard.ts";
+import { type Backend, createRoutes } from "./routes.ts";
+import { Calls } from "./transport/calls.ts";
+import type { RequestHandler, Response } from "./transport/listener.ts";
+import { credentialsOf } from "./transport/peer.ts";
+
+/** Sends each request to an RPC, a probe or the dashboard. */
+export function createRequestHandler(backend: Backend): RequestHandler {
+  const { engine, keyring, patience, logger } = backend;
+  const routes = createRoutes(backend);
+  const calls = new Calls(patience, logger);
+
+  return (request, response, pulse) => {
+    const [path = "/"] = (request.url ?? "/").split("?", 1);
+    const rpc = routes.get(path);
+    if (rpc) return void calls.serve(rpc, request, response, pulse);
+
+    try {
+      refuseWebPages(keyring, credentialsOf(request));
+    } catch (error) {
+      return reply(response, 403, ConnectError.from(error).rawMessage);
+    }
+    if (path === "/healthz" || path === "/readyz") {
+      const { live, ready, problem = "not ready" } = engine.health();
+      const healthy = path === "/healthz" ? live : ready;
+      return healthy ? reply(response, 200, "ok") : reply(response, 503, problem);
+    }
+    serveDashboard(request, response);
+  };
+}
+
+function reply(response: Response, status: number, line: string): void {
+  response.statusCode = status;
+  response.setHeader("content-type", "text/plain; charset=utf-8");
+  response.end(`${line}\n`);
+}

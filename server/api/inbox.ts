@@ -1,0 +1,42 @@
+import { fromJsonString } from "@bufbuild/protobuf";
+import { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
+import type { InboxDecoder } from "../engine/commands.ts";
+import { invalid, messageOf } from "../errors.ts";
+import { checkLimit } from "../limits.ts";
+import { COMMANDS, editOf, requireNamespace } from "./checks/commands.ts";
+import { nameOf } from "./fields.ts";
+
+const METHODS = (
+  [
+    "scheduleJob",
+    "addTrigger",
+    "rescheduleJob",
+    "unscheduleJob",
+    "deleteJob",
+    "deleteGroup",
+    "replaceGroup",
+    "pause",
+    "resume",
+    "runJob",
+  ] as const
+).map((localName) => ({ ...SchedulerService.method[localName], commandOf: COMMANDS[localName] }));
+
+/** Gives a row of the inbox the checks that its RPC would get. */
+export const decodeInbox: InboxDecoder = (namespace, command, json) => {
+  nameOf("SCHED_NAME", namespace, "namespace_length");
+  const method = METHODS.find(({ name }) => name.toLowerCase() === command.trim().toLowerCase());
+  if (!method) throw invalid("COMMAND", `must be one of ${METHODS.map(({ name }) => name).join(", ")}`);
+  checkLimit("message_bytes", Buffer.byteLength(json), "REQUEST");
+
+  const request = parse(method, json);
+  requireNamespace(request, namespace);
+  return editOf({ namespace, actor: "inbox" }, request, method.commandOf(request as never));
+};
+
+function parse({ input }: (typeof METHODS)[number], json: string) {
+  try {
+    return fromJsonString(input, json.trim());
+  } catch (error) {
+    throw invalid("REQUEST", messageOf(error));
+  }
+}

@@ -1,0 +1,142 @@
+import "../../../sdk/runtime.ts";
+import { once } from "node:events";
+import http, { type IncomingMessage, type ServerResponse } from "node:http";
+import http2, { type Http2ServerRequest, type Http2ServerResponse, type Http2Session } from "node:http2";
+import net, { type AddressInfo, type Socket } from "node:net";
+import type { Logger } from "pino";
+import { type Patience, Pulse } from "./pings.ts";
+import { followTlsFiles, readTlsFiles, type TlsFiles } from "./tls.ts";
+
+export type Request = IncomingMessage | Http2ServerRequest;
+export type Response = ServerResponse | Http2ServerResponse;
+
+/** HTTP/1.1 has no pings, and so no pulse. */
+export type RequestHandler = (request: Request, response: Response, pulse: Pulse | undefined) => void;
+
+export interface ListenOptions {
+  host: string;
+  port: number;
+  tls: TlsFiles | undefined;
+  patience: Patience;
+  logger: Logger;
+}
+
+export interface Listener {
+  port: number;
+  /** Takes no new calls, and lets those in flight finish. */
+  close(): Promise<void>;
+}
+
+// The defaults reset streams under a few dozen large answers, and drop a connection that cancels a thousand calls.
+const HTTP2_OPTIONS = { maxSessionMemory: 1024, streamResetBurst: 100_000, streamResetRate: 10_000 };
+
+/** Serves HTTP/1.1 and HTTP/2 on one port. */
+export async function listen(options: ListenOptions, handle: RequestHandler): Promise<Listener> {
+  const { host, port, tls, patience, logger } = options;
+  const sockets = new Set<Socket>();
+  const pulses = new Map<Http2Session | undefined, Pulse>();
+  let callsInFlight = 0;
+  let onIdle: (() => void) | undefined;
+
+  const onRequest = (request: Request, response: Response) => {
+    callsInFlight++;
+    response.once("close", () => {
+      if (--callsInFlight === 0) onIdle?.();
+    });
+    if ("stream" in request) return handle(request, response, pulses.get(request.stream.session));
+    if (onIdle) response.setHeader("connection", "close");
+    // A call has timers of its own; this one is for the silence before and between calls.
+    request.socket.setTimeout(0);
+    response.once("finish", () => request.socket.setTimeout(patience.silenceMs));
+    handle(request, response, undefined);
+  };
+
+  const { front, h2, stop } = tls ? await secure(tls, options, onRequest) : cleartext(patience, onRequest);
+  h2.on("session", (session) => {
+    pulses.set(session, new Pulse(session, patience));
+    session.on("error", () => {}).once("close", () => pulses.delete(session));
+    if (onIdle) session.close();
+  });
+  front.on("connection", (socket: Socket) => {
+    sockets.add(socket);
+    socket.on("error", () => {}).once("close", () => sockets.delete(socket));
+  });
+
+  try {
+    await once(front.listen({ host, port, backlog: 4096 }), "listening");
+  } catch (error) {
+    stop();
+    throw error;
+  }
+  front.on("error", (error) => logger.error({ err: error }, "cannot accept a connection"));
+
+  return {
+    port: (front.address() as AddressInfo).port,
+    async close() {
+      stop();
+      front.close();
+      const idle = new Promise<void>((resolve) => {
+        onIdle = resolve;
+        if (callsInFlight === 0) resolve();
+      });
+      const sessions = [...pulses.keys()].map((session) => new Promise<void>((closed) => session?.close(closed)));
+      await waitAtMost(patience.stopMs, idle);
+      // The last answers are still on their way out, but a frozen peer must not hold up the stop.
+      await waitAtMost(500, Promise.all(sessions));
+      for (const session of pulses.keys()) session?.destroy();
+      for (const socket of sockets) socket.destroy();
+    },
+  };
+}
+
+type OnRequest = (request: Request, response: Response) => void;
+
+/** Without TLS nothing negotiates the version, so the first bytes decide: HTTP/2 begins with "PRI". */
+function cleartext({ silenceMs }: Patience, onRequest: OnRequest) {
+  const h1 = http.createServer({ keepAliveTimeout: silenceMs }, onRequest);
+  h1.timeout = silenceMs;
+  const h2 = http2.createServer(HTTP2_OPTIONS, onRequest);
+  const front = net.createServer({ noDelay: true, keepAlive: true, keepAliveInitialDelay: 10_000 }, (socket) => {
+    const silence = setTimeout(() => socket.destroy(), silenceMs);
+    socket.once("close", () => clearTimeout(silence));
+    const peek = () => {
+      const start: Buffer | null = socket.read(3);
+      if (start === null) return void socket.once("readable", peek);
+      clearTimeout(silence);
+      if (start.length < 3) return void socket.destroy();
+      socket.unshift(start);
+      (start.toString("latin1") === "PRI" ? h2 : h1).emit("connection", socket);
+    };
+    socket.once("readable", peek);
+  });
+  return { front, h2, stop() {} };
+}
+
+async function secure(files: TlsFiles, { patience, logger }: ListenOptions, onRequest: OnRequest) {
+  const context = await readTlsFiles(files);
+  const mutual = files.clientCa !== undefined;
+  const server = http2.createSecureServer(
+    {
+      ...HTTP2_OPTIONS,
+      ...context,
+      allowHTTP1: true,
+      requestCert: mutual,
+      rejectUnauthorized: mutual,
+      handshakeTimeout: patience.silenceMs,
+      noDelay: true,
+    },
+    onRequest,
+  );
+  server.on("secureConnection", (socket) => {
+    if (socket.alpnProtocol !== "h2") socket.setTimeout(patience.silenceMs).on("timeout", () => socket.destroy());
+  });
+  const stop = followTlsFiles(files, context, logger, (renewed) => server.setSecureContext(renewed));
+  return { front: server, h2: server as unknown as http2.Http2Server, stop };
+}
+
+async function waitAtMost(ms: number, promise: Promise<unknown>): Promise<void> {
+  const timeout = Promise.withResolvers<void>();
+  const timer = setTimeout(timeout.resolve, ms);
+  await Promise.race([promise, timeout.promise]);
+  clearTimeout(timer);
+}

@@ -1,0 +1,80 @@
+import { durationMs } from "@bufbuild/protobuf/wkt";
+import { type Command, Option } from "@commander-js/extra-typings";
+import type { TlsFiles } from "../index.ts";
+import { UsageError } from "./errors.ts";
+import { examples } from "./help.ts";
+import { duration } from "./input/time.ts";
+import { nonEmpty, wholeNumber } from "./input/values.ts";
+
+const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
+
+/** An option that can also be set by a variable: DETENT_LOG_LEVEL for --log-level. */
+function setting<Flags extends string>(flags: Flags, description: string) {
+  const option = new Option(flags, description);
+  return option.env(`DETENT_${option.name().toUpperCase().replaceAll("-", "_")}`);
+}
+
+/** It has no parser, because Commander would repeat a refused URL, password and all. */
+export function databaseOption() {
+  return setting("--database <url>", "mysql://USER:PASSWORD@HOST/SCHEMA, or sqlite:PATH").default("sqlite:./detent.db");
+}
+
+function retention<Flags extends string>(flags: Flags, description: string, byDefault: string) {
+  const parse = (text: string) => durationMs(duration(text));
+  return setting(flags, description).argParser(parse).default(parse(byDefault), byDefault);
+}
+
+export function addServeCommand(program: Command): void {
+  program
+    .command("serve")
+    .description("run a node")
+    .addOption(databaseOption())
+    .addOption(
+      setting("--host <address>", "where to listen; beyond loopback, a token or mutual TLS is needed")
+        .argParser((text) => nonEmpty(text.trim()))
+        .default("127.0.0.1"),
+    )
+    .addOption(setting("--port <number>", "0 takes a free one").argParser(wholeNumber(0, 65_535)).default(7420))
+    .addOption(retention("--history-retention <duration>", "how long ended runs are kept", "7d"))
+    .addOption(retention("--failure-retention <duration>", "how long failed, expired and lost runs are kept", "30d"))
+    .addOption(setting("--tls-cert <file>", "serve TLS with this certificate chain; reloaded when it changes"))
+    .addOption(setting("--tls-key <file>", "the key of --tls-cert"))
+    .addOption(setting("--tls-client-ca <file>", "admit only clients whose certificates this authority has signed"))
+    .addOption(
+      setting("--log-level <level>", "the least that is logged")
+        .choices(LOG_LEVELS)
+        .default("info" as const),
+    )
+    .addHelpText(
+      "after",
+      examples(
+        "detent serve",
+        "DETENT_DATABASE=mysql://detent:PASSWORD@db.internal/detent detent serve --host 0.0.0.0",
+      ),
+    )
+    .action(async (options) => {
+      const tls = tlsFilesOf(options);
+      const [{ startServer }, { createLogger }] = await Promise.all([import("../index.ts"), import("../logger.ts")]);
+      const logger = createLogger(options.logLevel);
+      const { database, host, port, historyRetention: historyMs, failureRetention: failuresMs } = options;
+      const server = await startServer({ database, host, port, tls, logger, retention: { historyMs, failuresMs } });
+
+      logger.info({ signal: await stopSignal() }, "stopping");
+      await server.stop();
+      logger.info("stopped");
+    });
+}
+
+function tlsFilesOf(options: { tlsCert?: string; tlsKey?: string; tlsClientCa?: string }): TlsFiles | undefined {
+  const { tlsCert: cert, tlsKey: key, tlsClientCa: clientCa } = options;
+  if (cert && key) return { cert, key, clientCa: clientCa || undefined };
+  if (cert || key || clientCa) throw new UsageError("TLS needs both --tls-cert and --tls-key");
+  return undefined;
+}
+
+/** The listeners stay, because `npm start` passes on the Ctrl-C that the terminal has already sent. */
+function stopSignal(): Promise<string> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => resolve(signal));
+  });
+}

@@ -1,0 +1,109 @@
+import { type Command, Option } from "@commander-js/extra-typings";
+import { Refusal } from "../errors.ts";
+import {
+  type AccessToken,
+  createAccessToken,
+  EVERY_NAMESPACE,
+  listAccessTokens,
+  ROLES,
+  revokeAccessToken,
+} from "../store/access-tokens.ts";
+import type { Database } from "../store/database.ts";
+import { CliError, ExitCode, UsageError } from "./errors.ts";
+import { examples } from "./help.ts";
+import { print, printJson, printTable, warn } from "./output.ts";
+import { databaseOption } from "./serve.ts";
+
+/** The actors that edits record when no token made them. */
+const RESERVED_NAMES = ["anonymous", "inbox"];
+
+export function addTokenCommands(program: Command): void {
+  const token = program
+    .command("token")
+    .description("make, list and revoke access tokens, directly in the database")
+    .addHelpText(
+      "after",
+      examples(
+        "detent token create ops --role admin --all-namespaces",
+        "detent token create billing-worker --role work --namespace billing",
+        "detent token revoke billing-worker",
+      ),
+    );
+
+  token
+    .command("create <name>")
+    .description("make a token and print it, once; after the first, every call needs one")
+    .addOption(new Option("--role <role>", "what it may do").choices(ROLES).makeOptionMandatory())
+    .addOption(
+      new Option("-n, --namespace <name>", 'where it may do it; repeat for several (default: "default")').argParser(
+        (name, earlier: string[] = []) => [...earlier, name],
+      ),
+    )
+    .addOption(new Option("--all-namespaces", "every namespace, present and future").conflicts("namespace"))
+    .addOption(databaseOption())
+    .action(async (name, { role, namespace = ["default"], allNamespaces, database }) => {
+      const namespaces = allNamespaces ? [EVERY_NAMESPACE] : [...new Set(namespace)];
+      await checkNames(name, namespaces);
+      print(await withDatabase(database, (db) => createAccessToken(db, { name, role, namespaces })));
+      warn(`Made ${name}, with the role ${role} in ${spell(namespaces)}. Keep the token: it cannot be shown again.`);
+    });
+
+  token
+    .command("list")
+    .description("list tokens, without their secrets")
+    .option("--json", "print JSON, one token a line")
+    .addOption(databaseOption())
+    .action(async ({ json, database }) => {
+      const tokens = (await withDatabase(database, listAccessTokens)).map(shown);
+      if (json) return tokens.forEach(printJson);
+      if (tokens.length === 0) return warn("There are no tokens, so the server needs none.");
+      printTable([
+        ["NAME", "ROLE", "NAMESPACES", "CREATED", "REVOKED"],
+        ...tokens.map((each) => [each.name, each.role, spell(each.namespaces), each.createTime, each.revokeTime ?? ""]),
+      ]);
+    });
+
+  token
+    .command("revoke <name>")
+    .description("refuse a token from now on, and end its streams")
+    .addOption(databaseOption())
+    .action(async (name, { database }) => {
+      await withDatabase(database, (db) => revokeAccessToken(db, name));
+      print(`Revoked ${name}. Every node refuses it within 3 s.`);
+    });
+}
+
+async function checkNames(name: string, namespaces: string[]): Promise<void> {
+  const { nameOf } = await import("../api/fields.ts");
+  if (RESERVED_NAMES.includes(name)) throw new UsageError(`"${name}" is what edits record when no token made them`);
+  try {
+    nameOf("name", name);
+    for (const namespace of namespaces) nameOf("--namespace", namespace, "namespace_length");
+  } catch (error) {
+    throw error instanceof Refusal ? new UsageError(error.describe()) : error;
+  }
+}
+
+async function withDatabase<T>(url: string, work: (db: Database) => Promise<T>): Promise<T> {
+  const { openDatabase } = await import("../store/open.ts");
+  const db = await openDatabase(url);
+  try {
+    return await work(db);
+  } catch (error) {
+    if (error instanceof Refusal && error.kind === "notFound") throw new CliError(error.message, ExitCode.notFound);
+    if (error instanceof Refusal && error.kind === "alreadyExists")
+      throw new CliError(error.message, ExitCode.conflict);
+    throw error;
+  } finally {
+    await db.close();
+  }
+}
+
+function shown({ name, role, namespaces, createdTime, revokedTime }: AccessToken) {
+  const revokeTime = revokedTime === null ? undefined : new Date(revokedTime).toISOString();
+  return { name, role, namespaces, createTime: new Date(createdTime).toISOString(), revokeTime };
+}
+
+function spell(namespaces: string[]): string {
+  return namespaces.includes(EVERY_NAMESPACE) ? "every namespace" : namespaces.join(", ");
+}
