@@ -1,5 +1,17 @@
-import { expect, vi } from "vitest";
-import { Detent, type DetentOptions, type KeyInput } from "../sdk/index.ts";
+import { once } from "node:events";
+import { createSecureServer, createServer, type SecureServerOptions } from "node:http2";
+import { createClient } from "@connectrpc/connect";
+import { connectNodeAdapter } from "@connectrpc/connect-node";
+import { expect, type TestContext, vi } from "vitest";
+import {
+  createTransport,
+  Detent,
+  type DetentOptions,
+  type JobInput,
+  type KeyInput,
+  type ScheduleJobInput,
+  SchedulerService,
+} from "../sdk/index.ts";
 import { startNode } from "./support/node.ts";
 import { createDatabase, type StoreName } from "./support/stores.ts";
 
@@ -26,6 +38,9 @@ export async function startService(store: StoreName, options: Partial<DetentOpti
   };
 }
 
+/** Retries until `check` passes. Unlike `expect.poll`, it serves in concurrent tests. */
+export const until = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 45_000, interval: 50 });
+
 export const runsOf = (detent: Detent, jobKey: KeyInput) => Array.fromAsync(detent.listRuns({ jobKey }));
 
 /** Waits for the only run of a job to end. */
@@ -35,5 +50,42 @@ export function ended(detent: Detent, jobKey: KeyInput) {
     expect(runs).toMatchObject([{ endTime: expect.any(Date) }]);
     return (await detent.getRun({ runId: runs[0].runId })).run;
   };
-  return vi.waitFor(read, { timeout: 45_000, interval: 50 });
+  return until(read);
+}
+
+export type Service = Awaited<ReturnType<typeof startService>>;
+
+/** A job with one trigger, due now. */
+export const due = (key: string, job: JobInput = {}): ScheduleJobInput => ({
+  job: { key, handler: "act", ...job },
+  triggers: [{ once: { at: new Date() } }],
+});
+
+/** A client in a namespace of its own, which notes what it reports and is closed with the test. */
+export function clientFor(context: TestContext, servers: string | string[], options: Partial<DetentOptions> = {}) {
+  const errors: string[] = [];
+  const onError = (error: Error) => errors.push(error.message);
+  const detent = new Detent({ servers, namespace: `test-${context.task.id}`, onError, ...options });
+  context.onTestFinished(() => detent.close());
+  return Object.assign(detent, { errors });
+}
+
+/** Passes calls on to a real server. A hook stands in for one method, and may `forward` the call or meddle. */
+export async function startRelay(context: TestContext, address: string, hooks, tls?: SecureServerOptions) {
+  const transport = createTransport({ servers: address });
+  const upstream = createClient(SchedulerService, transport);
+  const methods = Object.keys(upstream).map((name) => {
+    const hook = hooks[name] ?? ((_, forward) => forward());
+    return [name, (request, call) => hook(request, () => upstream[name](request, { signal: call.signal }), call)];
+  });
+  const handler = connectNodeAdapter({
+    routes: (router) => router.service(SchedulerService, Object.fromEntries(methods)),
+  });
+  const server = tls ? createSecureServer(tls, handler) : createServer(handler);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  context.onTestFinished(() => {
+    transport.close();
+    server.close();
+  });
+  return `127.0.0.1:${server.address().port}`;
 }

@@ -2,20 +2,18 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { JobInput } from "../../sdk/index.ts";
-import { ended, runsOf, startService } from "../sdk-support.ts";
+import { ended, runsOf, type Service, startService, until } from "../sdk-support.ts";
 import type { Child } from "../support/process.ts";
 import { languages, launch } from "./languages.ts";
-
-const until = (check: () => unknown) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
 
 // Languages run side by side, each with its own server. The tests of one language share its worker, in order.
 describe.concurrent.for(languages)("$name", ({ name, driver, cleanExit }) => {
   describe("worker", { concurrent: false }, () => {
     const gates = mkdtempSync(join(tmpdir(), "detent-gates-"));
     const open = (gate: string) => writeFileSync(join(gates, gate), "");
-    let service: Awaited<ReturnType<typeof startService>>;
+    let service: Service;
     let worker: Child;
 
     const lines = (start: string) =>
