@@ -1,5 +1,6 @@
 import { Command, CommanderError } from "@commander-js/extra-typings";
 import manifest from "../../package.json" with { type: "json" };
+import { addApplyCommands } from "./apply/commands.ts";
 import { addCalendarCommands } from "./commands/calendars.ts";
 import { addClusterCommands } from "./commands/cluster.ts";
 import { addDemoCommand } from "./commands/demo.ts";
@@ -16,6 +17,7 @@ import { addWorkCommand } from "./commands/work.ts";
 import { withConnection } from "./connection.ts";
 import { ExitCode, exitCodeOf, messageOf } from "./errors.ts";
 import { examples, helpLayout } from "./help.ts";
+import { addImportCommands } from "./import/commands.ts";
 import { warn } from "./output.ts";
 import { addServeCommand } from "./serve.ts";
 import { addTokenCommands } from "./tokens.ts";

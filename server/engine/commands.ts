@@ -27,7 +27,14 @@ export interface JobDefinition {
 export interface TriggerDefinition {
   /** Its timing comes from `checkTiming`. */
   spec: TriggerSpec;
-  initial?: { paused: boolean; next?: number; previous?: number; timesTriggered: number };
+  initial?: {
+    paused: boolean;
+    next?: number;
+    previous?: number;
+    timesTriggered: number;
+    start?: number;
+    repeatCount?: number;
+  };
 }
 
 export interface Guards {

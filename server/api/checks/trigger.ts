@@ -88,5 +88,8 @@ function initialStateOf(initial: Trigger_InitialState): TriggerDefinition["initi
     next: initial.nextFireTime && instantOf("initial.next_fire_time", initial.nextFireTime),
     previous: initial.previousFireTime && instantOf("initial.previous_fire_time", initial.previousFireTime),
     timesTriggered: countOf("initial.times_triggered", initial.timesTriggered),
+    start: initial.effectiveStartTime && instantOf("initial.effective_start_time", initial.effectiveStartTime),
+    repeatCount:
+      initial.effectiveRepeatCount && countOf("initial.effective_repeat_count", initial.effectiveRepeatCount),
   };
 }

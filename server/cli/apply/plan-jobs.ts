@@ -1,0 +1,207 @@
+import { create, fromJson } from "@bufbuild/protobuf";
+import { timestampMs } from "@bufbuild/protobuf/wkt";
+import { Code, ConnectError } from "@connectrpc/connect";
+import pMap from "p-map";
+import { EditOutcome, type ScheduleJobRequest, ScheduleJobRequestSchema } from "../../../gen/detent/v1/edits_pb.ts";
+import { JobSchema, TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
+import { CliError } from "../errors.ts";
+import type { Key } from "../input/values.ts";
+import { count, warn } from "../output.ts";
+import { showKey } from "../show.ts";
+import type { JobJson } from "./document.ts";
+import type { Change, Entry, Scope, Step } from "./plan.ts";
+import { planPause } from "./plan-settings.ts";
+import { faultOf, jobsOf, submit, withoutCalendars } from "./server.ts";
+import { definitionOf, jobJsonOf, keyOf, triggerKeysOf } from "./spell.ts";
+
+export interface JobOptions {
+  prune?: boolean;
+  adopt?: boolean;
+}
+
+interface Wanted {
+  name: string;
+  entry: Entry<JobJson>;
+  job: JobJson;
+  stored?: JobJson;
+}
+
+/** Up to this many jobs are fetched singly, so that a small file is quick to apply to a large namespace. */
+const FETCHED_SINGLY = 1000;
+const CALLS_AT_ONCE = 32;
+
+export async function planJobs(scope: Scope, newCalendars: ReadonlySet<string>, options: JobOptions): Promise<Step[]> {
+  const entries = scope.entries("jobs", ({ key }) => showKey(keyOf(key)));
+  const stored = await fetchStored(scope, entries);
+  const all = [...entries].map(([name, entry]): Wanted => {
+    const { set } = entry.document.content;
+    return { name, entry, job: set ? { ...entry.value, managedBy: set } : entry.value, stored: stored.get(name) };
+  });
+  const pruned = options.prune ? await findPruned(scope, entries) : [];
+  checkTriggerKeys(scope, all);
+  if (!options.adopt) checkOwners(scope, all);
+
+  const differing = all.filter(({ job, stored }) => !stored || definitionOf(stored) !== definitionOf(job));
+  const changed = await findChanged(
+    scope,
+    differing,
+    newCalendars,
+    new Set(pruned.flatMap(triggerKeysOf).map(showKey)),
+  );
+  const standing = [...all.filter(({ stored }) => stored), ...changed.filter(({ stored }) => !stored)];
+  return [
+    // Deletes come first, so that a renamed job can keep its triggers' keys.
+    deleteStep(scope, pruned),
+    storeStep(scope, changed),
+    ...standing.flatMap((wanted) => planPauses(scope, wanted)),
+  ];
+}
+
+async function fetchStored({ client, namespace }: Scope, entries: Map<string, Entry<JobJson>>) {
+  const fetch = ({ value }: Entry<JobJson>) =>
+    client.getJob({ namespace, key: keyOf(value.key) }).catch((error) => {
+      // A key that is not valid is reported, with its line, when the job is checked.
+      if (![Code.NotFound, Code.InvalidArgument].includes(ConnectError.from(error).code)) throw error;
+    });
+  const found =
+    entries.size <= FETCHED_SINGLY
+      ? await pMap(entries.values(), fetch, { concurrency: CALLS_AT_ONCE })
+      : jobsOf(client, namespace, true);
+  const stored = new Map<string, JobJson>();
+  for await (const response of found) {
+    const name = showKey(response?.job?.key);
+    if (response && entries.has(name)) stored.set(name, jobJsonOf(response));
+  }
+  return stored;
+}
+
+async function findPruned({ client, namespace, documents }: Scope, kept: Map<string, unknown>): Promise<JobJson[]> {
+  const sets = new Set(documents.flatMap(({ content }) => content.set || []));
+  const pruned: JobJson[] = [];
+  if (sets.size === 0) return pruned;
+  for await (const response of jobsOf(client, namespace, false)) {
+    const { job } = response;
+    if (job && sets.has(job.managedBy) && !kept.has(showKey(job.key))) pruned.push(jobJsonOf(response));
+  }
+  return pruned;
+}
+
+/** The server would find these only within one batch. */
+function checkTriggerKeys(scope: Scope, all: Wanted[]): void {
+  const owners = new Map<string, string>();
+  for (const { name, entry, job } of all) {
+    for (const [index, key] of triggerKeysOf(job).map(showKey).entries()) {
+      const owner = owners.get(key);
+      if (owner) scope.fault(entry, ["triggers", index, "key"], `job ${owner} already has a trigger ${key}`);
+      owners.set(key, name);
+    }
+  }
+}
+
+function checkOwners(scope: Scope, all: Wanted[]): void {
+  for (const { name, entry, job, stored } of all) {
+    if (!stored || (stored.managedBy ?? "") === (job.managedBy ?? "")) continue;
+    const owner = stored.managedBy ? `the set "${stored.managedBy}"` : "no set";
+    scope.fault(entry, [], `${name} exists, and belongs to ${owner}; --adopt takes it over`);
+  }
+}
+
+/** The server has the last word: it knows every spelling of a schedule, and the one-shot jobs that have run. */
+async function findChanged(scope: Scope, jobs: Wanted[], newCalendars: ReadonlySet<string>, freedKeys: Set<string>) {
+  const requests = jobs.map((wanted) => withoutCalendars(requestOf(wanted), newCalendars));
+  const results = await submit(scope.client, scope.namespace, requests, { validateOnly: true });
+  return jobs.filter(({ entry, job }, index) => {
+    const result = results[index];
+    if (result?.case !== "refused") return result?.value?.outcome !== EditOutcome.UNCHANGED;
+    if (result.value.code === Code.AlreadyExists && triggerKeysOf(job).some((key) => freedKeys.has(showKey(key))))
+      return true;
+    const { path, message } = faultOf(result.value.message);
+    scope.fault(entry, path[0] === "job" ? path.slice(1) : path, message);
+    return false;
+  });
+}
+
+function requestOf({ job: { paused: isJobPaused, triggers = [], ...job }, stored }: Wanted): ScheduleJobRequest {
+  return create(ScheduleJobRequestSchema, {
+    job: fromJson(JobSchema, job),
+    triggers: triggers.map(({ paused, initial, ...trigger }) => {
+      // A job can be paused only once it exists. Until then its triggers are held, so that none fires in between.
+      const isHeld = paused || (isJobPaused && !stored);
+      return fromJson(TriggerSchema, {
+        ...trigger,
+        initial: isHeld ? { ...initial, paused: true } : (initial ?? null),
+      });
+    }),
+    replace: true,
+    // A file says what is to come. Only a stated next fire time brings back an occurrence that is past.
+    skipPast: !triggers.some(({ initial }) => initial?.nextFireTime),
+  });
+}
+
+function deleteStep({ client, namespace }: Scope, jobs: JobJson[]): Step {
+  const remove = ({ key }: JobJson) =>
+    client.deleteJob({ namespace, key: keyOf(key) }).catch((error) => {
+      if (ConnectError.from(error).code !== Code.NotFound) throw error;
+    });
+  return {
+    changes: jobs.map(({ key }) => ({ action: "delete", subject: `job ${showKey(keyOf(key))}` })),
+    carryOut: () => pMap(jobs, remove, { concurrency: CALLS_AT_ONCE }),
+  };
+}
+
+function storeStep(scope: Scope, jobs: Wanted[]): Step {
+  return {
+    changes: jobs.flatMap(changesOf),
+    async carryOut() {
+      const results = await submit(scope.client, scope.namespace, jobs.map(requestOf));
+      const refusals = jobs.flatMap(({ name, entry }, index) => {
+        const result = results[index];
+        return result?.case === "refused"
+          ? `${entry.document.locate(entry.path)}: ${name}: ${result.value.message}`
+          : [];
+      });
+      for (const refusal of refusals) warn(refusal);
+      if (refusals.length > 0)
+        throw new CliError(`the server refused ${count(refusals.length, "job")}, and stored the others`);
+    },
+  };
+}
+
+function changesOf(wanted: Wanted): Change[] {
+  const { name, job, stored } = wanted;
+  const subject = `job ${name}`;
+  const { triggers, skipPast } = requestOf(wanted);
+  const skips = triggerKeysOf(job).flatMap((key, index): Change | [] => {
+    const schedule = triggers[index]?.schedule;
+    const isPast = schedule?.case === "once" && schedule.value.at && timestampMs(schedule.value.at) <= Date.now();
+    return skipPast && isPast ? { action: "skip", subject: `trigger ${showKey(key)}, whose time has passed` } : [];
+  });
+  if (!stored) return [{ action: "create", subject }, ...skips];
+  return [{ action: "update", subject, before: definitionOf(stored), after: definitionOf(job) }, ...skips];
+}
+
+function planPauses(scope: Scope, { name, job, stored }: Wanted): Step[] {
+  const steps = planPause(
+    scope,
+    `job ${name}`,
+    { case: "job", value: keyOf(job.key) },
+    job.paused,
+    stored?.paused ?? false,
+  );
+  const storedPauses = new Map(stored?.triggers?.map(({ key, paused }) => [showKey(keyOf(key)), paused]));
+  const resumesJob = stored?.paused && job.paused === false;
+  for (const [index, key] of triggerKeysOf(job).entries()) {
+    const target = { case: "trigger", value: key as Key } as const;
+    const subject = `trigger ${showKey(key)}`;
+    const { paused, initial } = job.triggers?.[index] ?? {};
+    const isPaused = storedPauses.get(showKey(key));
+    if (!stored && job.paused && !paused && !initial?.paused) {
+      // The job's own pause takes over from the hold of `requestOf`.
+      steps.push(...planPause(scope, subject, target, false, true).map((step) => ({ ...step, changes: [] })));
+    } else if (isPaused !== undefined) {
+      // Resuming a job resumes its triggers too.
+      steps.push(...planPause(scope, subject, target, paused, isPaused && !resumesJob));
+    }
+  }
+  return steps;
+}

@@ -1,0 +1,105 @@
+import {
+  Composer,
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  Parser,
+  parseDocument,
+  visit,
+} from "yaml";
+import { messageOf, UsageError } from "../errors.ts";
+import { readText } from "../input/file.ts";
+import { count, warn } from "../output.ts";
+import { type DocumentJson, type Fault, faultText, type Path, type SourceDocument } from "./document.ts";
+import { DOCUMENT } from "./shape.ts";
+import { isSameName, readValue } from "./values.ts";
+
+const YAML_OPTIONS = { schema: "failsafe", customTags: ["null" as const], merge: true };
+const FAULTS_SHOWN = 20;
+
+/** A file's text, with one kind of line ending. */
+export async function readLines(file: string): Promise<string> {
+  const text = (await readText(file)).replace(/\r\n?/g, "\n");
+  // NUL gives away UTF-16 that has no byte order mark.
+  const garbled = text.search(/[\0\uFFFD]/);
+  if (garbled < 0) return text;
+  throw new UsageError(
+    `${file}:${text.slice(0, garbled).split("\n").length}: this is not UTF-8; save the file as UTF-8`,
+  );
+}
+
+/** Prints the faults, and ends the command. */
+export function refuse(faults: string[]): never {
+  warn(...faults.slice(0, FAULTS_SHOWN));
+  throw new UsageError(`${count(faults.length, "error")}; nothing was changed`);
+}
+
+/** Reads YAML, of which JSON is a part. A file holds several documents, or a list of them. */
+export function readDocuments(file: string, text: string): SourceDocument[] {
+  const lines = new LineCounter();
+  const place = (offset: number) => `${file}:${lines.linePos(offset).line}`;
+  const documents: SourceDocument[] = [];
+  const faults: string[] = [];
+
+  for (const parsed of new Composer(YAML_OPTIONS).compose(new Parser(lines.addNewLine).parse(text))) {
+    const [start, , end] = parsed.range;
+    // Syntax trees are large, so each is dropped, and parsed again if a fault needs its line.
+    let tree: Document | undefined;
+    const locateFrom = (root: Path) => (path: Path) => {
+      tree ??= parseDocument(text.slice(start, end), YAML_OPTIONS);
+      return place(start + offsetOf(tree.contents, [...root, ...path]));
+    };
+
+    // An unknown tag is only a warning to the library, which drops it: "!important text" would lose its first word.
+    const syntaxError = parsed.errors[0] ?? parsed.warnings.find(({ message }) => message.includes("tag: !"));
+    let content: unknown;
+    try {
+      if (syntaxError) throw syntaxError;
+      content = parsed.toJS({ maxAliasCount: 100_000 });
+    } catch (error) {
+      const hint = /alias/i.test(messageOf(error)) ? "; quote text that begins with *" : "";
+      refuse([`${place(syntaxError?.pos[0] ?? strayAliasOffset(parsed) ?? start)}: ${messageOf(error)}${hint}`]);
+    }
+    for (const [index, item] of (Array.isArray(content) ? content : [content]).entries()) {
+      if (item === null) continue;
+      const locate = locateFrom(Array.isArray(content) ? [index] : []);
+      const found: Fault[] = [];
+      documents.push({ content: readValue(DOCUMENT, item, [], found) as DocumentJson, locate });
+      for (const fault of found) faults.push(faultText({ locate }, fault));
+    }
+  }
+  if (faults.length > 0) refuse(faults);
+  if (documents.length === 0) throw new UsageError(`${file} is empty`);
+  return documents;
+}
+
+/** An unquoted cron expression that begins with a star reads as an alias, and the library's error for that has no position. */
+function strayAliasOffset(document: Document): number | undefined {
+  let offset: number | undefined;
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document)) offset ??= alias.range?.[0];
+    },
+  });
+  return offset;
+}
+
+/** Follows a path as far as the text goes. */
+function offsetOf(root: unknown, path: Path): number {
+  let node = root;
+  let offset = isNode(root) ? (root.range?.[0] ?? 0) : 0;
+  for (const step of path) {
+    const pair = isMap(node)
+      ? node.items.find(({ key }) => isScalar(key) && isSameName(String(key.value), String(step)))
+      : undefined;
+    const item = isSeq(node) && typeof step === "number" ? node.items[step] : undefined;
+    const named = pair?.key ?? item;
+    if (!isNode(named)) break;
+    offset = named.range?.[0] ?? offset;
+    node = pair ? pair.value : item;
+  }
+  return offset;
+}

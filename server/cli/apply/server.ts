@@ -1,0 +1,124 @@
+// Calls that apply, export and the importers share.
+
+import { isDeepStrictEqual } from "node:util";
+import { clone, toBinary } from "@bufbuild/protobuf";
+import {
+  type ScheduleJobRequest,
+  ScheduleJobRequestSchema,
+  type ScheduleJobsResponse_Result,
+} from "../../../gen/detent/v1/edits_pb.ts";
+import type { Calendar } from "../../../gen/detent/v1/schedule_pb.ts";
+import { calendarOf } from "../../api/checks/calendar.ts";
+import { LIMITS } from "../../limits.ts";
+import type { SchedulerClient } from "../connection.ts";
+import type { Fault } from "./document.ts";
+
+export type Result = ScheduleJobsResponse_Result["result"];
+
+/** Leaves room for the framing of each request, and for an answer that repeats every trigger's key. */
+const BATCH_BYTES = LIMITS.message_bytes / 2;
+
+/** Schedules any number of jobs, each succeeding or failing alone, and answers for each in order. */
+export async function submit(
+  client: SchedulerClient,
+  namespace: string,
+  requests: ScheduleJobRequest[],
+  { validateOnly }: { validateOnly?: boolean } = {},
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const batch of batchesOf(requests)) {
+    const response = await client.scheduleJobs({ namespace, requests: batch, independent: true, validateOnly });
+    results.push(...response.results.map(({ result }) => result));
+  }
+  return results;
+}
+
+function* batchesOf(requests: ScheduleJobRequest[]): Generator<ScheduleJobRequest[]> {
+  let batch: ScheduleJobRequest[] = [];
+  let bytes = 0;
+  for (const request of requests) {
+    const size = toBinary(ScheduleJobRequestSchema, request).length;
+    if (batch.length === LIMITS.batch_size || (batch.length > 0 && bytes + size > BATCH_BYTES)) {
+      yield batch;
+      [batch, bytes] = [[], 0];
+    }
+    batch.push(request);
+    bytes += size;
+  }
+  if (batch.length > 0) yield batch;
+}
+
+/** For a trial run, in which the server would refuse the names of calendars that have not been stored. */
+export function withoutCalendars(request: ScheduleJobRequest, unstored: ReadonlySet<string>): ScheduleJobRequest {
+  if (!request.triggers.some(({ calendar }) => unstored.has(calendar))) return request;
+  const copy = clone(ScheduleJobRequestSchema, request);
+  for (const trigger of copy.triggers) if (unstored.has(trigger.calendar)) trigger.calendar = "";
+  return copy;
+}
+
+/** Compares meanings, not spellings. PutCalendar has no trial run, so this also throws what the server would. */
+export function isSameCalendar(wanted: Calendar, stored: Calendar | undefined): boolean {
+  return isDeepStrictEqual(calendarOf("calendar", wanted), stored && calendarOf("calendar", stored));
+}
+
+/** Splits a refusal, such as "triggers[0].cron.expression: …", into its path and its text. */
+export function faultOf(refusal: string): Fault {
+  const [, field = "", message = refusal] = /^([\w.[\]]+): (.*)$/s.exec(refusal) ?? [];
+  const steps = field.replace(/_(\w)/g, (_, letter) => letter.toUpperCase()).match(/\w+/g) ?? [];
+  return { path: steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)), message };
+}
+
+/** Everything in a paged list. */
+export async function* each<Response extends { nextPageToken: string }, Item>(
+  list: (page: { pageSize: number; pageToken: string }) => Promise<Response>,
+  itemsOf: (response: Response) => Item[],
+): AsyncGenerator<Item> {
+  let pageToken = "";
+  do {
+    const response = await list({ pageSize: LIMITS.batch_size, pageToken });
+    yield* itemsOf(response);
+    pageToken = response.nextPageToken;
+  } while (pageToken);
+}
+
+export function jobsOf(client: SchedulerClient, namespace: string, includeData: boolean) {
+  return each(
+    (page) => client.listJobs({ namespace, includeData, ...page }),
+    ({ jobs }) => jobs,
+  );
+}
+
+export async function calendarsOf(client: SchedulerClient, namespace: string): Promise<Map<string, Calendar>> {
+  const calendars = each(
+    (page) => client.listCalendars({ namespace, ...page }),
+    (response) => response.calendars,
+  );
+  return new Map((await Array.fromAsync(calendars)).map((calendar) => [calendar.name, calendar]));
+}
+
+export function handlersOf(client: SchedulerClient, namespace: string) {
+  return Array.fromAsync(
+    each(
+      (page) => client.listHandlers({ namespace, ...page }),
+      ({ handlers }) => handlers,
+    ),
+  );
+}
+
+export function pausedGroupsOf(client: SchedulerClient, namespace: string): Promise<string[]> {
+  return Array.fromAsync(
+    each(
+      (page) => client.listGroups({ namespace, pausedOnly: true, ...page }),
+      ({ groups }) => groups.map(({ name }) => name),
+    ),
+  );
+}
+
+export function namespacesOf(client: SchedulerClient) {
+  return Array.fromAsync(
+    each(
+      (page) => client.listNamespaces(page),
+      ({ namespaces }) => namespaces,
+    ),
+  );
+}

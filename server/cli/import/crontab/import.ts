@@ -1,0 +1,44 @@
+import { resolve } from "node:path";
+import { quote } from "shlex";
+import { apply } from "../../apply/apply.ts";
+import { printDocuments } from "../../apply/export.ts";
+import { readLines, refuse } from "../../apply/read.ts";
+import { spellJob } from "../../apply/spell.ts";
+import type { Connection } from "../../connection.ts";
+import { CliError, UsageError } from "../../errors.ts";
+import { loadZone } from "../../input/time.ts";
+import { count, warn } from "../../output.ts";
+import { type CrontabOptions, readCrontab } from "./read.ts";
+
+interface Options extends Omit<CrontabOptions, "zone" | "handler"> {
+  zone?: string;
+  handler?: string;
+  prune?: boolean;
+  dryRun?: boolean;
+  print?: boolean;
+}
+
+export async function importCrontab(connection: Connection, file: string, options: Options): Promise<void> {
+  const zone = options.zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  await loadZone(zone);
+  const { document, faults, lost, notes } = readCrontab(file, await readLines(file), {
+    ...options,
+    zone,
+    handler: options.handler ?? options.group,
+    system: options.system ?? /^\/etc\/(crontab$|cron\.d\/)/.test(resolve(file)),
+  });
+  const { set, jobs = [] } = document.content;
+  if (faults.length > 0) refuse(faults);
+  if (jobs.length + lost.length === 0) throw new UsageError(`${file} has no line that runs a command`);
+
+  if (options.print) await printDocuments([{ set, jobs: jobs.map(spellJob) }], connection.json);
+  else await apply(connection, [document], { prune: options.prune, dryRun: options.dryRun });
+
+  warn(...notes, ...lost);
+  if (options.zone === undefined) warn(`Times are read in ${zone}, this machine's zone; --zone names another.`);
+  const inNamespace = connection.namespace === "default" ? "" : ` -n ${quote(connection.namespace)}`;
+  for (const handler of new Set(jobs.map((job) => job.handler as string))) {
+    warn(`To run the commands: detent work${inNamespace} ${quote(handler)} -- sh -c 'eval "$DETENT_DATA_COMMAND"'`);
+  }
+  if (lost.length > 0) throw new CliError(`${count(lost.length, "line")} could not be carried over`);
+}
