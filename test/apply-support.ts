@@ -5,10 +5,10 @@ import { connectTo } from "./support/client.ts";
 import { runDetent } from "./support/node.ts";
 import { createDatabase, type StoreName } from "./support/stores.ts";
 
-export type Server = Awaited<ReturnType<ReturnType<typeof useServers>["start"]>>;
+export type Server = Awaited<ReturnType<ReturnType<typeof testServers>["start"]>>;
 
 /** Servers and databases that last until the test file ends. */
-export function useServers() {
+export function testServers() {
   const cleanups = [];
   afterAll(async () => {
     for (const cleanup of cleanups.reverse()) await cleanup();

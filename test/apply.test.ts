@@ -5,10 +5,10 @@ import { Ajv } from "ajv";
 import { beforeAll, describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { TriggerState } from "../gen/detent/v1/job_pb.ts";
-import { examplesIn, type Server, useServers } from "./apply-support.ts";
+import { examplesIn, type Server, testServers } from "./apply-support.ts";
 import { stores } from "./support/stores.ts";
 
-const { start } = useServers();
+const { start } = testServers();
 const [example] = examplesIn("schedules-as-code.md", "yaml");
 const schemaText = readFileSync("proto/schedules.schema.json", "utf8");
 

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { split } from "shlex";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
-import { examplesIn, type Server, useServers } from "./apply-support.ts";
+import { examplesIn, type Server, testServers } from "./apply-support.ts";
 import { startDetent } from "./support/node.ts";
 
-const { start } = useServers();
+const { start } = testServers();
 let server: Server;
 beforeAll(async () => {
   server = await start("sqlite");

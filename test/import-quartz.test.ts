@@ -2,11 +2,11 @@ import { timestampDate, timestampFromMs, timestampMs } from "@bufbuild/protobuf/
 import { beforeAll, describe, expect, test } from "vitest";
 import { OverlapPolicy, TriggerState } from "../gen/detent/v1/job_pb.ts";
 import { MisfirePolicy } from "../gen/detent/v1/schedule_pb.ts";
-import { type Server, useServers } from "./apply-support.ts";
+import { type Server, testServers } from "./apply-support.ts";
 import { quartzTables, reference, runScript } from "./import-support.ts";
 import { type Database, stores } from "./support/stores.ts";
 
-const { start, newDatabase } = useServers();
+const { start, newDatabase } = testServers();
 
 async function quartzDatabase(store, sql) {
   const database = await newDatabase(store);

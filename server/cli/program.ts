@@ -58,6 +58,10 @@ function createProgram(): Command {
   addTailCommand(program);
   addClusterCommands(program);
 
+  program.commandsGroup("Keep in files, and move in:");
+  addApplyCommands(program);
+  addImportCommands(program);
+
   program.commandsGroup("Set up:").helpCommand(true);
   addServeCommand(program);
   addTokenCommands(program);
