@@ -22,7 +22,7 @@ export function SignIn() {
       <title>Sign in · Detent</title>
       <Brand />
       <Text size="sm" c="dimmed">
-        This server asks for an access token. An administrator makes one with <Code>detent tokens create</Code>.
+        This server asks for an access token. An administrator makes one with <Code>detent token create</Code>.
       </Text>
       <PasswordInput
         label="Access token"
