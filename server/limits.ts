@@ -3,6 +3,7 @@ import { Refusal } from "./errors.ts";
 /** Every limit on what callers send, under the name that a refusal gives. docs/limits.md explains them. */
 export const LIMITS = {
   message_bytes: 4 * 1024 * 1024,
+  message_parts: 200_000,
   batch_size: 1000,
   namespace_length: 120,
   key_length: 200,
@@ -26,6 +27,7 @@ export const LIMITS = {
   streams_per_node: 5000,
   pending_edits: 20_000,
   pending_results: 100_000,
+  pending_reads: 500,
   pending_bytes: 64 * 1024 * 1024,
 } as const;
 

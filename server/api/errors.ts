@@ -37,7 +37,3 @@ export function toConnectError(error: unknown, method: string, logger: Logger): 
   logger.error({ err: error, method }, "a call failed");
   return statusError(Code.Internal, "INTERNAL", "internal error; the server's log has the cause");
 }
-
-export function stopping(): ConnectError {
-  return statusError(Code.Unavailable, "STREAM_ENDED", "the node has ended this stream; open it again, on any node");
-}

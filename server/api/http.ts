@@ -15,7 +15,13 @@ export function createRequestHandler(backend: Backend): RequestHandler {
   return (request, response, pulse) => {
     const [path = "/"] = (request.url ?? "/").split("?", 1);
     const rpc = routes.get(path);
-    if (rpc) return void calls.serve(rpc, request, response, pulse);
+    if (rpc?.supportedContentType(request.headers["content-type"] ?? "")) {
+      return void calls.serve(rpc, { request, pulse }, response);
+    }
+    if (rpc) {
+      const type = rpc.method.methodKind === "unary" ? "application/json" : "application/connect+json";
+      return reply(response, 415, `Call ${rpc.method.name} with gRPC, or POST it with Content-Type: ${type}.`);
+    }
 
     try {
       refuseWebPages(keyring, credentialsOf(request));

@@ -4,6 +4,8 @@ import type { InboxDecoder } from "../engine/commands.ts";
 import { invalid, messageOf } from "../errors.ts";
 import { checkLimit } from "../limits.ts";
 import { COMMANDS, editOf, requireNamespace } from "./checks/commands.ts";
+import { checkJson, checkJsonDates } from "./checks/json.ts";
+import { checkParts } from "./checks/parts.ts";
 import { nameOf } from "./fields.ts";
 
 const METHODS = (
@@ -28,15 +30,18 @@ export const decodeInbox: InboxDecoder = (namespace, command, json) => {
   if (!method) throw invalid("COMMAND", `must be one of ${METHODS.map(({ name }) => name).join(", ")}`);
   checkLimit("message_bytes", Buffer.byteLength(json), "REQUEST");
 
-  const request = parse(method, json);
+  const request = parse(method, json.trim());
   requireNamespace(request, namespace);
   return editOf({ namespace, actor: "inbox" }, request, method.commandOf(request as never));
 };
 
 function parse({ input }: (typeof METHODS)[number], json: string) {
+  checkParts(input, Buffer.from(json), true);
+  checkJsonDates(input, json);
   try {
-    return fromJsonString(input, json.trim());
+    return fromJsonString(input, json);
   } catch (error) {
+    checkJson(input, json);
     throw invalid("REQUEST", messageOf(error));
   }
 }

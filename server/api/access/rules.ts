@@ -57,6 +57,10 @@ const RULES: Record<MethodName, Role[]> = {
   setHandlerLimits: ADMIN,
 };
 
+export function isRead(method: DescMethod): boolean {
+  return RULES[method.localName as MethodName] === READ;
+}
+
 export function requireRole({ role }: Caller, method: DescMethod): void {
   const roles = RULES[method.localName as MethodName];
   if (roles.includes(role)) return;

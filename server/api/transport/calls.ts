@@ -2,14 +2,24 @@ import { Code, ConnectError, createContextValues } from "@connectrpc/connect";
 import type { UniversalHandler } from "@connectrpc/connect/protocol";
 import { universalRequestFromNodeRequest, universalResponseToNodeResponse } from "@connectrpc/connect-node";
 import type { Logger } from "pino";
+import { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
 import { LIMITS, overloaded } from "../../limits.ts";
-import { fromRefusal } from "../errors.ts";
-import type { Request, Response } from "./listener.ts";
-import { peerKey } from "./peer.ts";
-import type { Patience, Pulse } from "./pings.ts";
+import { fromRefusal, statusError } from "../errors.ts";
+import { Body, PREFIX_BYTES } from "./body.ts";
+import type { Response } from "./listener.ts";
+import { type Peer, peerKey } from "./peer.ts";
+import type { Patience } from "./pings.ts";
 
-/** Requests up to this size may use the whole of `pending_bytes`, so that large ones cannot crowd out results. */
+/** Only requests up to this size may use the last quarter of `pending_bytes`, so that results still get through. */
 const SMALL_BYTES = 256 * 1024;
+
+interface Call {
+  handler: UniversalHandler;
+  peer: Peer;
+  response: Response;
+  /** A request's bytes count toward `pending_bytes` from their arrival until its answer begins. */
+  heldBytes: number;
+}
 
 /** Joins Connect's handlers to Node's requests, and bounds the memory and time that a peer can make a call take. */
 export class Calls {
@@ -22,16 +32,19 @@ export class Calls {
     this.#logger = logger;
   }
 
-  async serve(handler: UniversalHandler, request: Request, response: Response, pulse?: Pulse): Promise<void> {
-    const held = { bytes: 0 };
+  async serve(handler: UniversalHandler, peer: Peer, response: Response): Promise<void> {
+    const call = { handler, peer, response, heldBytes: 0 };
     // A write that is blocked when its peer goes away would otherwise wait for ever.
     response.once("close", () => response.emit("drain"));
     try {
-      const values = createContextValues().set(peerKey, { request, pulse });
-      const call = universalRequestFromNodeRequest(request, response, undefined, values);
-      call.body = this.#receive(call.body as AsyncIterable<Uint8Array>, response, held, handler);
-      const answer = await handler(call);
-      if (answer.body) answer.body = this.#send(answer.body, response, held);
+      const values = createContextValues().set(peerKey, peer);
+      const request = universalRequestFromNodeRequest(peer.request, response, undefined, values);
+      // Connect would allocate that much before any of it had arrived.
+      request.header.delete("content-length");
+      const chunks = this.#receive(request.body as AsyncIterable<Uint8Array>, call);
+      request.body = handler.service === SchedulerService ? this.#gather(chunks, call) : chunks;
+      const answer = await handler(request);
+      if (answer.body) answer.body = this.#send(answer.body, call);
       await universalResponseToNodeResponse(answer, response);
     } catch (error) {
       if (ConnectError.from(error).code !== Code.Canceled) {
@@ -39,20 +52,15 @@ export class Calls {
       }
       response.destroy();
     } finally {
-      this.#release(held);
+      this.#release(call);
     }
   }
 
-  /** A request's bytes count from when they arrive until its answer is ready. */
-  async *#receive(body: AsyncIterable<Uint8Array>, response: Response, held: Held, { method }: UniversalHandler) {
-    const deadline = this.#cutOffLater(response);
+  async *#receive(chunks: AsyncIterable<Uint8Array>, call: Call) {
+    const deadline = this.#cutOffLater(call);
     try {
-      for await (const chunk of body) {
-        held.bytes += chunk.length;
-        this.#pendingBytes += chunk.length;
-        const share = held.bytes > SMALL_BYTES ? 0.75 : 1;
-        if (this.#pendingBytes > LIMITS.pending_bytes * share) throw fromRefusal(overloaded("pending_bytes"));
-        if (method.methodKind === "bidi_streaming") deadline.refresh();
+      for await (const chunk of chunks) {
+        if (call.handler.method.methodKind === "bidi_streaming") deadline.refresh();
         yield chunk;
       }
     } finally {
@@ -60,29 +68,51 @@ export class Calls {
     }
   }
 
+  async *#gather(chunks: AsyncIterable<Uint8Array>, call: Call) {
+    const gathered: Uint8Array[] = [];
+    for await (const chunk of chunks) {
+      gathered.push(chunk);
+      this.#hold(call, chunk.length);
+    }
+    const bytes = Buffer.concat(gathered.splice(0));
+    call.peer.body = new Body(call.handler.method, call.peer.request.headers["content-type"] ?? "", bytes);
+    call.peer.body.screen();
+    yield bytes;
+  }
+
   /** Each `yield` lasts until the peer has made room for the chunk. */
-  async *#send(body: AsyncIterable<Uint8Array>, response: Response, held: Held) {
-    for await (const chunk of body) {
-      this.#release(held);
-      const deadline = this.#cutOffLater(response);
-      try {
+  async *#send(chunks: AsyncIterable<Uint8Array>, call: Call) {
+    let deadline: NodeJS.Timeout | undefined;
+    try {
+      for await (const chunk of chunks) {
+        this.#release(call);
+        deadline = this.#cutOffLater(call);
         yield chunk;
-      } finally {
         clearTimeout(deadline);
       }
+    } finally {
+      clearTimeout(deadline);
+      this.#release(call);
     }
   }
 
-  #release(held: Held): void {
-    this.#pendingBytes -= held.bytes;
-    held.bytes = 0;
+  #hold(call: Call, bytes: number): void {
+    call.heldBytes += bytes;
+    this.#pendingBytes += bytes;
+    if (call.heldBytes > LIMITS.message_bytes + PREFIX_BYTES) {
+      const message = `the request is over the limit message_bytes of ${LIMITS.message_bytes}`;
+      throw statusError(Code.ResourceExhausted, "LIMIT_EXCEEDED", message);
+    }
+    const share = call.heldBytes > SMALL_BYTES ? 0.75 : 1;
+    if (this.#pendingBytes > LIMITS.pending_bytes * share) throw fromRefusal(overloaded("pending_bytes"));
   }
 
-  #cutOffLater(response: Response): NodeJS.Timeout {
+  #release(call: Call): void {
+    this.#pendingBytes -= call.heldBytes;
+    call.heldBytes = 0;
+  }
+
+  #cutOffLater({ response }: Call): NodeJS.Timeout {
     return setTimeout(() => response.destroy(new Error("the peer is silent")), this.#patience.silenceMs).unref();
   }
-}
-
-interface Held {
-  bytes: number;
 }

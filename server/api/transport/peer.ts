@@ -1,6 +1,7 @@
 import type { TLSSocket } from "node:tls";
 import { createContextKey, type HandlerContext } from "@connectrpc/connect";
 import type { Credentials } from "../access/door.ts";
+import type { Body } from "./body.ts";
 import type { Request } from "./listener.ts";
 import type { Pulse } from "./pings.ts";
 
@@ -8,6 +9,8 @@ import type { Pulse } from "./pings.ts";
 export interface Peer {
   request: Request;
   pulse: Pulse | undefined;
+  /** From when the whole request has arrived until it has been decoded. */
+  body?: Body;
 }
 
 export const peerKey = createContextKey<Peer | undefined>(undefined);
