@@ -12,6 +12,7 @@ import { callerKey } from "./caller.ts";
 import { editHandlers } from "./edits.ts";
 import { guard } from "./guard.ts";
 import { healthHandlers } from "./health.ts";
+import { readHandlers } from "./reads/index.ts";
 import { addReflection } from "./reflection.ts";
 import { credentialsOf, peerOf } from "./transport/peer.ts";
 import type { Patience } from "./transport/pings.ts";
@@ -38,7 +39,7 @@ export function createRoutes(backend: Backend): Map<string, UniversalHandler> {
     jsonOptions: { ignoreUnknownFields: false },
     requestGate: (context) => admit(keyring, context),
   });
-  const handlers = { ...editHandlers(engine), ...workHandlers(engine, patience) };
+  const handlers = { ...editHandlers(engine), ...readHandlers(engine), ...workHandlers(engine, patience) };
   router.service(SchedulerService, guard(handlers, logger), { readMaxBytes: LIMITS.message_bytes });
   router.service(Health, healthHandlers(engine, backend.stopping));
   addReflection(router, [SchedulerService, Health]);

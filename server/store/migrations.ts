@@ -1,3 +1,4 @@
+import type { Expressions } from "./reads/expressions.ts";
 import { views } from "./views.ts";
 
 /** The spellings that differ between databases. */
@@ -12,6 +13,7 @@ export interface Ddl {
   /** Repeatable statements. `indexes` maps names to column lists; a name that begins with UQ_ is unique. */
   table(name: string, columns: string, indexes?: Record<string, string>): string[];
   view(name: string, select: string): string[];
+  expressions: Expressions;
 }
 
 const NAMESPACE = "SCHED_NAME VARCHAR(120) NOT NULL";

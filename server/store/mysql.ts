@@ -5,6 +5,7 @@ import type { ConnectionOptions } from "mysql2";
 import type { Dialect } from "./database.ts";
 import type { Ddl } from "./migrations.ts";
 import { MysqlDriver } from "./mysql-driver.ts";
+import { mysqlExpressions } from "./reads/expressions.ts";
 
 const URL_PARAMETERS = ["ssl-mode", "ssl-ca", "ssl-cert", "ssl-key"];
 const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
@@ -54,6 +55,7 @@ function mysqlDdl(collation: string): Ddl {
       return [`CREATE TABLE IF NOT EXISTS ${name} (${[columns, ...keys].join(", ")}) ${options}`];
     },
     view: (name, select) => [`CREATE OR REPLACE SQL SECURITY INVOKER VIEW ${name} AS ${select}`],
+    expressions: mysqlExpressions(collation),
   };
 }
 

@@ -14,6 +14,7 @@ import { messageOf } from "../errors.ts";
 import type { Dialect } from "./database.ts";
 import { DatabaseError } from "./database-error.ts";
 import type { Ddl } from "./migrations.ts";
+import { sqliteExpressions } from "./reads/expressions.ts";
 
 /** The driver's single connection. Kysely lets one caller use it at a time. */
 class SqliteDriver implements Driver, DatabaseConnection {
@@ -87,6 +88,7 @@ const ddl: Ddl = {
     ),
   ],
   view: (name, select) => [`DROP VIEW IF EXISTS ${name}`, `CREATE VIEW ${name} AS ${select}`],
+  expressions: sqliteExpressions,
 };
 
 const marks = (count: number, mark: string) => Array(count).fill(mark).join();

@@ -1,8 +1,29 @@
 import type { Ddl } from "./migrations.ts";
+import { jobIsLive } from "./reads/conditions.ts";
 
 /** The Quartz names that are views, because a table would slow the fire path. */
 export function views(ddl: Ddl): string[][] {
+  const { concat, exact, jsonText } = ddl.expressions;
+  // POLICY holds only what differs from the defaults.
+  const policyFlags = `COALESCE(j.POLICY, '') LIKE '%"overlap"%' AS IS_NONCONCURRENT,
+    COALESCE(j.POLICY, '') NOT LIKE '%"atMostOnce"%' AS REQUESTS_RECOVERY`;
   return [
+    ddl.view(
+      "QRTZ_JOB_DETAILS",
+      `SELECT j.SCHED_NAME, j.JOB_NAME, j.JOB_GROUP, j.DESCRIPTION, j.HANDLER AS JOB_CLASS_NAME, j.IS_DURABLE,
+         ${policyFlags}, 1 AS IS_UPDATE_DATA, j.JOB_DATA, j.JOB_ID, j.HANDLER
+       FROM DETENT_JOBS j WHERE ${jobIsLive("j")}`,
+    ),
+    ddl.view(
+      "QRTZ_FIRED_TRIGGERS",
+      `SELECT r.SCHED_NAME, ${exact(concat("r.JOB_ID", "'-'", "r.TRIGGER_ID", "'-'", "r.SCHED_TIME"))} AS ENTRY_ID,
+         COALESCE(${jsonText("r.DETAIL", "triggerKey.name")}, j.JOB_NAME) AS TRIGGER_NAME,
+         COALESCE(${jsonText("r.DETAIL", "triggerKey.group")}, j.JOB_GROUP) AS TRIGGER_GROUP,
+         w.INSTANCE_NAME, NULLIF(r.FIRED_TIME, 0) AS FIRED_TIME, r.SCHED_TIME, r.PRIORITY, r.STATE,
+         j.JOB_NAME, j.JOB_GROUP, ${policyFlags}, r.HANDLER, r.ATTEMPT, NULLIF(r.WORKER, '') AS WORKER, r.DUE_TIME
+       FROM DETENT_RUNS r LEFT JOIN DETENT_JOBS j ON j.JOB_ID = r.JOB_ID
+         LEFT JOIN DETENT_WATCHERS w ON w.WATCHER_ID = r.WATCHER_ID`,
+    ),
     ddl.view(
       "QRTZ_SIMPLE_TRIGGERS",
       `SELECT SCHED_NAME, TRIGGER_NAME, TRIGGER_GROUP, REPEAT_COUNT, REPEAT_INTERVAL, TIMES_TRIGGERED

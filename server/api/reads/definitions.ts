@@ -1,0 +1,115 @@
+// Reads of what has been scheduled, and of the runs that came of it.
+
+import type { ServiceImpl } from "@connectrpc/connect";
+import { TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
+import { GetJobResponseSchema, ListGroupsResponse_GroupSchema } from "../../../gen/detent/v1/queries_pb.ts";
+import { RunSchema } from "../../../gen/detent/v1/run_pb.ts";
+import { CalendarSchema } from "../../../gen/detent/v1/schedule_pb.ts";
+import type { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
+import { Refusal } from "../../errors.ts";
+import type { Session } from "../../store/database.ts";
+import { keyText } from "../../store/model.ts";
+import { findCalendars, listCalendars, listGroups } from "../../store/reads/catalog.ts";
+import { getJob, listJobs } from "../../store/reads/jobs.ts";
+import { getRun, listRuns } from "../../store/reads/runs.ts";
+import { listTriggers } from "../../store/reads/triggers.ts";
+import { RUN_STATES, TRIGGER_STATES, wordOf } from "../enums.ts";
+import { instantOf, keyOf, nameOf, namespaceOf, runOf, textOf } from "../fields.ts";
+import { toCalendar, toJobWithTriggers, toStamp, toTrigger } from "./job-messages.ts";
+import { readPage } from "./pages.ts";
+import { toRun } from "./run-messages.ts";
+
+export function definitionHandlers(db: Session) {
+  return {
+    async getJob(request) {
+      const key = keyOf("key", request.key);
+      const found = await getJob(db, namespaceOf(request), key);
+      if (!found) throw new Refusal("notFound", "JOB_NOT_FOUND", `there is no job ${keyText(key)}`);
+      return toJobWithTriggers(found);
+    },
+
+    async listJobs(request) {
+      const namePrefix = textOf("name_prefix", request.namePrefix, "key_length") || undefined;
+      const filter = { ...scopeOf(request), namePrefix, withData: request.includeData };
+      const { items, nextPageToken } = await readPage(request, {
+        filter,
+        list: (page) => listJobs(db, filter, page),
+        schema: GetJobResponseSchema,
+        toMessage: toJobWithTriggers,
+      });
+      return { jobs: items, nextPageToken };
+    },
+
+    async listTriggers(request) {
+      const filter = {
+        ...scopeOf(request),
+        state: request.state ? wordOf("state", TRIGGER_STATES, request.state) : undefined,
+        nextFrom: request.nextFireAfter && instantOf("next_fire_after", request.nextFireAfter),
+        nextBefore: request.nextFireBefore && instantOf("next_fire_before", request.nextFireBefore),
+      };
+      const { items, nextPageToken } = await readPage(request, {
+        filter,
+        list: (page) => listTriggers(db, filter, page),
+        schema: TriggerSchema,
+        toMessage: toTrigger,
+      });
+      return { triggers: items, nextPageToken };
+    },
+
+    async listGroups(request) {
+      const namespace = namespaceOf(request);
+      const { items, nextPageToken } = await readPage(request, {
+        filter: [namespace, request.pausedOnly],
+        list: (page) => listGroups(db, namespace, request.pausedOnly, page),
+        schema: ListGroupsResponse_GroupSchema,
+        toMessage: ({ name, paused }) => ({ name, paused: toStamp(paused) }),
+      });
+      return { groups: items, nextPageToken };
+    },
+
+    async getCalendar(request) {
+      const name = nameOf("name", request.name);
+      const found = (await findCalendars(db, namespaceOf(request), [name])).get(name);
+      if (!found) throw new Refusal("notFound", "CALENDAR_NOT_FOUND", `there is no calendar ${name}`);
+      return { calendar: toCalendar(found) };
+    },
+
+    async listCalendars(request) {
+      const namespace = namespaceOf(request);
+      const { items, nextPageToken } = await readPage(request, {
+        filter: namespace,
+        list: (page) => listCalendars(db, namespace, page),
+        schema: CalendarSchema,
+        toMessage: toCalendar,
+      });
+      return { calendars: items, nextPageToken };
+    },
+
+    async getRun(request) {
+      const found = await getRun(db, namespaceOf(request), runOf("run_id", request.runId));
+      if (!found) throw new Refusal("notFound", "RUN_NOT_FOUND", "there is no run with this id", "run_id");
+      return { run: toRun(found) };
+    },
+
+    async listRuns(request) {
+      const states = request.states.map((state, index) => wordOf(`states[${index}]`, RUN_STATES, state));
+      const jobKey = request.jobKey && keyOf("job_key", request.jobKey);
+      const filter = { ...scopeOf(request), jobKey, states: [...new Set(states)].sort() };
+      const { items, nextPageToken } = await readPage(request, {
+        filter,
+        list: (page) => listRuns(db, filter, page),
+        schema: RunSchema,
+        toMessage: toRun,
+      });
+      return { runs: items, nextPageToken };
+    },
+  } satisfies Partial<ServiceImpl<typeof SchedulerService>>;
+}
+
+function scopeOf(request: { namespace: string; group: string; handler: string }) {
+  return {
+    namespace: namespaceOf(request),
+    group: textOf("group", request.group, "key_length") || undefined,
+    handler: textOf("handler", request.handler, "handler_length") || undefined,
+  };
+}

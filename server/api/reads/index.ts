@@ -1,0 +1,8 @@
+import type { Engine } from "../../engine/engine.ts";
+import { definitionHandlers } from "./definitions.ts";
+import { installationHandlers } from "./installation.ts";
+
+/** Reads go straight to the database and take no locks, so every node gives the same answer. */
+export function readHandlers({ db }: Engine) {
+  return { ...definitionHandlers(db), ...installationHandlers(db) };
+}

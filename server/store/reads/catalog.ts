@@ -1,0 +1,83 @@
+// The named things that jobs are sorted into or refer to: namespaces, groups and calendars.
+
+import { sql } from "kysely";
+import { type Calendar, checkCalendar } from "../../schedule/index.ts";
+import { decodePause } from "../columns.ts";
+import { rows, type Session, textList } from "../database.ts";
+import type { Stamp } from "../model.ts";
+import type { PauseColumns } from "../tables.ts";
+import { jobIsLive } from "./conditions.ts";
+import { byName, type Listing, loadBy, type PageRequest, scan } from "./scan.ts";
+
+export interface Pausable {
+  name: string;
+  paused?: Stamp;
+}
+
+/** A calendar whose row is corrupt has only its name. */
+export type ListedCalendar = Calendar | { name: string; corrupt: true };
+
+/** `only` is undefined for all of them. */
+export function listNamespaces(session: Session, only: readonly string[] | undefined, page: PageRequest) {
+  return byName<Pausable>(page, async (after, limit) => {
+    const query = sql<PauseColumns & { SCHED_NAME: string }>`
+      SELECT * FROM DETENT_NAMESPACES WHERE SCHED_NAME > ${after} ${only ? sql`AND SCHED_NAME IN ${textList(only)}` : sql``}
+      ORDER BY SCHED_NAME LIMIT ${sql.lit(limit)}`;
+    return (await rows(session, query)).map((row) => ({ name: row.SCHED_NAME, paused: decodePause(row) }));
+  });
+}
+
+export function listGroups(session: Session, namespace: string, pausedOnly: boolean, page: PageRequest) {
+  return byName<Pausable>(page, async (after, limit) => {
+    const query = sql<PauseColumns & { GROUP_NAME: string }>`
+      SELECT * FROM DETENT_GROUPS WHERE SCHED_NAME = ${namespace} AND GROUP_NAME > ${after} AND PAUSED_TIME IS NOT NULL
+      ORDER BY GROUP_NAME LIMIT ${sql.lit(limit)}`;
+    const paused = (await rows(session, query)).map((row) => ({ name: row.GROUP_NAME, paused: decodePause(row) }));
+    const inUse = pausedOnly ? [] : await findGroupsInUse(session, namespace, after, limit);
+    return [...inUse.map((name) => ({ name })), ...paused];
+  });
+}
+
+/**
+ * Reads a few jobs and then leaps to the next group, so that the cost follows the number of groups and not of jobs.
+ * A DISTINCT would leave that to the optimizer's statistics.
+ */
+async function findGroupsInUse(session: Session, namespace: string, after: string, limit: number): Promise<string[]> {
+  const names = new Set<string>();
+  for (let last: string | undefined = after, stride = limit; last !== undefined && names.size < limit; ) {
+    const query = sql<{ JOB_GROUP: string }>`
+      SELECT JOB_GROUP FROM DETENT_JOBS j ${session.dialect.use("IDX_JOBS_GROUP")}
+      WHERE SCHED_NAME = ${namespace} AND JOB_GROUP > ${last} AND ${sql.raw(jobIsLive("j"))}
+      ORDER BY JOB_GROUP LIMIT ${sql.lit(stride)}`;
+    const found: string[] = (await rows(session, query)).map((row) => row.JOB_GROUP);
+    for (const name of found) names.add(name);
+    last = found[stride - 1];
+    stride = Math.min(4 * new Set(found).size, limit);
+  }
+  return [...names];
+}
+
+export function listCalendars(session: Session, namespace: string, page: PageRequest): Listing<ListedCalendar> {
+  const load = loadBy("CALENDAR_NAME", (names: string[]) => findCalendars(session, namespace, names));
+  const ranges = [sql`SCHED_NAME = ${namespace}`];
+  return scan(session, [{ table: "QRTZ_CALENDARS", index: "PRIMARY", ranges, order: ["CALENDAR_NAME"], load }], page);
+}
+
+export async function findCalendars(
+  session: Session,
+  namespace: string,
+  names: string[],
+): Promise<Map<string, ListedCalendar>> {
+  const query = sql<{ CALENDAR_NAME: string; CALENDAR: string }>`
+    SELECT * FROM QRTZ_CALENDARS WHERE SCHED_NAME = ${namespace} AND CALENDAR_NAME IN ${textList(names)}`;
+  const found = await rows(session, query);
+  return new Map(found.map((row) => [row.CALENDAR_NAME, decodeCalendar(row.CALENDAR_NAME, row.CALENDAR)]));
+}
+
+function decodeCalendar(name: string, json: string): ListedCalendar {
+  try {
+    return checkCalendar({ ...JSON.parse(json), name });
+  } catch {
+    return { name, corrupt: true };
+  }
+}

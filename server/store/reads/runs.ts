@@ -1,0 +1,121 @@
+import { sql } from "kysely";
+import { idList, rows, type Session, textList } from "../database.ts";
+import { decodeEndedRun } from "../history.ts";
+import { findJobsByKey } from "../jobs.ts";
+import {
+  ENDED_STATES,
+  type EndedRun,
+  type EndedState,
+  type Key,
+  type LiveState,
+  type Occurrence,
+  type Run,
+  runId,
+} from "../model.ts";
+import { decodeRun } from "../runs.ts";
+import type { HistoryRow, JobRow, RunRow } from "../tables.ts";
+import { allOf, equals, type Listing, loadBy, type PageRequest, type RowKey, scan, type Walk } from "./scan.ts";
+
+export interface ListedRun {
+  run: Run | EndedRun;
+  jobKey: Key;
+}
+
+export interface RunFilter {
+  namespace: string;
+  jobKey?: Key;
+  group?: string;
+  handler?: string;
+  /** Any state when empty. */
+  states: (LiveState | EndedState)[];
+}
+
+type Path = Omit<Walk<ListedRun>, "table" | "load">;
+type JobKeyColumns = { [Column in "JOB_GROUP" | "JOB_NAME"]: JobRow[Column] | null };
+
+const LIVE_STATES: LiveState[] = ["EXECUTING", "QUEUED", "BLOCKED", "PAUSED"];
+
+export async function getRun(session: Session, namespace: string, run: Occurrence): Promise<ListedRun | undefined> {
+  const where = sql`x.JOB_ID = ${run.jobId} AND x.SCHED_TIME = ${run.scheduledTime} AND x.TRIGGER_ID = ${run.triggerId}`;
+  // A run moves to the history when it ends, and back when it is retried, so one look at each could miss it.
+  for (const find of [findLive, findEnded, findLive]) {
+    const [found] = await find(session, where);
+    if (found) return found.run.namespace === namespace ? found : undefined;
+  }
+  return undefined;
+}
+
+/** Live runs, then ended ones: a job's by scheduled time, and otherwise by end time, newest first. */
+export async function* listRuns(session: Session, filter: RunFilter, page: PageRequest): Listing<ListedRun> {
+  const { namespace, jobKey, group, handler, states } = filter;
+  const isWanted = (state: LiveState | EndedState) => states.length === 0 || states.includes(state);
+  const [liveStates, endedStates] = [LIVE_STATES.filter(isWanted), ENDED_STATES.filter(isWanted)];
+  const handled = equals("HANDLER", handler);
+  const grouped =
+    group === undefined ? undefined : sql`(SELECT JOB_GROUP FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID) = ${group}`;
+
+  let live: Path[];
+  let ended: Path;
+  if (jobKey) {
+    const [job] = await findJobsByKey(session, namespace, [jobKey]);
+    if (!job || (group ?? jobKey.group) !== jobKey.group) return undefined;
+    const ranges = [sql`JOB_ID = ${job.id}`];
+    const keep = [handled, sql`STATE IN ${textList([...liveStates, ...endedStates])}`];
+    live = [{ index: "IDX_RUNS_JOB", ranges, order: ["RUN_SEQ DESC"], keep }];
+    ended = { index: "PRIMARY", ranges, order: ["SCHED_TIME DESC", "TRIGGER_ID DESC"], id: "JOB_ID", keep };
+  } else {
+    const inState = (state: string) => sql`STATE = ${state} AND SCHED_NAME = ${namespace}`;
+    live = liveStates.map((state) => ({
+      index: "IDX_RUNS_QUEUE",
+      ranges: [allOf([inState(state), handled])],
+      order: [...(handled ? [] : ["HANDLER"]), "DUE_TIME", "PRIORITY DESC", "RUN_SEQ"],
+      keep: [grouped],
+    }));
+    ended = {
+      index: "IDX_HISTORY_END",
+      ranges: endedStates.map(inState),
+      order: ["END_TIME DESC", "JOB_ID DESC", "SCHED_TIME DESC", "TRIGGER_ID DESC"],
+      keep: [handled, grouped],
+    };
+  }
+
+  // A run that ends while the page is being read is met a second time, in the history.
+  const listed = new Set<string>();
+  const loadLive = loadBy("RUN_SEQ", async (seqs: number[]) => {
+    const found = (await findLive(session, sql`x.RUN_SEQ IN ${idList(seqs)}`)).filter(
+      ({ run }) => isWanted(run.state) && !listed.has(runId(run)),
+    );
+    for (const { run } of found) listed.add(runId(run));
+    return new Map(found.map((each) => [each.run.seq, each]));
+  });
+  const loadEnded = async (keys: RowKey[]) => {
+    const tuples = session.dialect.tuples(keys.map((key) => [key.JOB_ID, key.SCHED_TIME, key.TRIGGER_ID] as number[]));
+    const found = await findEnded(session, sql`(x.JOB_ID, x.SCHED_TIME, x.TRIGGER_ID) IN ${tuples}`);
+    const byId = new Map(found.map((each) => [runId(each.run), each]));
+    const ids = keys.map((key) => runId(occurrenceOf(key)));
+    return ids.map((id) => (listed.has(id) ? undefined : byId.get(id)));
+  };
+
+  const walks = live.map((path): Walk<ListedRun> => ({ table: "DETENT_RUNS", ...path, load: loadLive }));
+  if (endedStates.length > 0) walks.push({ table: "DETENT_HISTORY", ...ended, load: loadEnded });
+  return yield* scan(session, walks, page);
+}
+
+function occurrenceOf({ JOB_ID, TRIGGER_ID, SCHED_TIME }: RowKey): Occurrence {
+  return { jobId: Number(JOB_ID), triggerId: Number(TRIGGER_ID), scheduledTime: Number(SCHED_TIME) };
+}
+
+const finder =
+  <Row, Decoded>(table: string, decode: (row: Row) => Decoded) =>
+  async (session: Session, where: unknown): Promise<{ run: Decoded; jobKey: Key }[]> => {
+    const query = sql<Row & JobKeyColumns>`
+      SELECT x.*, j.JOB_GROUP, j.JOB_NAME FROM ${sql.raw(table)} x LEFT JOIN DETENT_JOBS j ON j.JOB_ID = x.JOB_ID
+      WHERE ${where}`;
+    return (await rows(session, query)).map((row) => ({
+      run: decode(row),
+      jobKey: { group: row.JOB_GROUP ?? "", name: row.JOB_NAME ?? "" },
+    }));
+  };
+
+const findLive = finder<RunRow, Run>("DETENT_RUNS", decodeRun);
+const findEnded = finder<HistoryRow, EndedRun>("DETENT_HISTORY", decodeEndedRun);

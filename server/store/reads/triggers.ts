@@ -1,0 +1,82 @@
+import { sql } from "kysely";
+import { idList, rows, type Session, textList } from "../database.ts";
+import type { Trigger, TriggerState } from "../model.ts";
+import type { TriggerRow } from "../tables.ts";
+import { decodeTrigger } from "../triggers.ts";
+import { triggerIsLive } from "./conditions.ts";
+import { allOf, type Condition, equals, type Listing, loadBy, type PageRequest, scan, type Walk } from "./scan.ts";
+
+export interface TriggerFilter {
+  namespace: string;
+  /** The job's. */
+  group?: string;
+  handler?: string;
+  state?: TriggerState;
+  /** Inclusive. */
+  nextFrom?: number;
+  /** Exclusive. */
+  nextBefore?: number;
+}
+
+const STATES: TriggerState[] = ["WAITING", "ACQUIRED", "BLOCKED", "PAUSED", "COMPLETE", "ERROR"];
+
+/** Sorting the triggers of this many jobs is quicker than looking for them among all the others. */
+const FEW_JOBS = 1000;
+
+/** Soonest first. Those that will not fire again come last. */
+export async function* listTriggers(session: Session, filter: TriggerFilter, page: PageRequest): Listing<Trigger> {
+  const { namespace, group, handler, state, nextFrom, nextBefore } = filter;
+  const states = state ? [state] : STATES;
+  const jobIds = await findFewJobs(session, filter);
+  const ranges = jobIds
+    ? [sql`JOB_ID IN ${idList(jobIds)} AND TRIGGER_STATE IN ${textList(states)}`]
+    : states.map((each) => sql`TRIGGER_STATE = ${each} AND SCHED_NAME = ${namespace}`);
+  const handled =
+    handler === undefined ? undefined : sql`(SELECT HANDLER FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID) = ${handler}`;
+
+  const walk = (when: Condition, order: string[]): Walk<Trigger> => ({
+    table: "QRTZ_TRIGGERS",
+    index: jobIds ? "IDX_TRIGGERS_JOB" : "IDX_TRIGGERS_DUE",
+    ranges: ranges.map((range) => allOf([range, when])),
+    order: [...order, "PRIORITY DESC", "TRIGGER_ID"],
+    keep: [equals("JOB_GROUP", group), handled, sql.raw(triggerIsLive("x"))],
+    load: loadBy("TRIGGER_ID", async (ids: number[]) => {
+      const found = await findTriggers(session, "TRIGGER_ID", ids, false);
+      return new Map(found.filter((each) => states.includes(each.state)).map((each) => [each.id, each]));
+    }),
+  });
+  const inTime = sql`
+    NEXT_FIRE_TIME >= ${nextFrom ?? Number.MIN_SAFE_INTEGER} AND NEXT_FIRE_TIME < ${nextBefore ?? Number.MAX_SAFE_INTEGER}`;
+  const walks = [walk(inTime, ["NEXT_FIRE_TIME"])];
+  if (nextFrom === undefined && nextBefore === undefined) walks.push(walk(sql`NEXT_FIRE_TIME IS NULL`, []));
+  return yield* scan(session, walks, page);
+}
+
+/** The jobs of the filter's group or handler, if either has few. */
+async function findFewJobs(session: Session, filter: TriggerFilter): Promise<number[] | undefined> {
+  const narrowings = [
+    ["IDX_JOBS_GROUP", equals("JOB_GROUP", filter.group)],
+    ["IDX_JOBS_HANDLER", equals("HANDLER", filter.handler)],
+  ] as const;
+  for (const [index, condition] of narrowings) {
+    if (!condition) continue;
+    const query = sql<{ JOB_ID: number }>`
+      SELECT JOB_ID FROM DETENT_JOBS ${session.dialect.use(index)}
+      WHERE SCHED_NAME = ${filter.namespace} AND ENDED_TIME = 0 AND ${condition} LIMIT ${sql.lit(FEW_JOBS + 1)}`;
+    const found = await rows(session, query);
+    if (found.length <= FEW_JOBS) return found.map((row) => row.JOB_ID);
+  }
+  return undefined;
+}
+
+/** In the order in which they were made. */
+export async function findTriggers(
+  session: Session,
+  by: "JOB_ID" | "TRIGGER_ID",
+  ids: number[],
+  withData: boolean,
+): Promise<Trigger[]> {
+  const query = sql<TriggerRow>`SELECT * FROM QRTZ_TRIGGERS WHERE ${sql.raw(by)} IN ${idList(ids)}`;
+  const found = (await rows(session, query)).sort((a, b) => a.TRIGGER_ID - b.TRIGGER_ID);
+  return found.map((row) => decodeTrigger(withData ? row : { ...row, JOB_DATA: null }));
+}
