@@ -82,6 +82,8 @@ export function toTrigger(trigger: Trigger): TriggerMessage {
     nextFireTime: timestampIf(progress.next),
     previousFireTime: timestampIf(progress.previous),
     timesTriggered: BigInt(progress.timesTriggered),
+    effectiveStartTime: timestampIf(progress.start),
+    effectiveRepeatCount: progress.repeatCount ?? undefined,
     error: trigger.error,
     paused: toStamp(trigger.paused),
   };
