@@ -1,4 +1,5 @@
 import { isIPv6 } from "node:net";
+import { metrics } from "@opentelemetry/api";
 import type { Logger } from "pino";
 import manifest from "../package.json" with { type: "json" };
 import { isLoopback } from "./api/access/door.ts";
@@ -11,8 +12,9 @@ import type { TlsFiles } from "./api/transport/tls.ts";
 import { Engine } from "./engine/engine.ts";
 import { createLogger } from "./logger.ts";
 import { openDatabase } from "./store/open.ts";
+import { type MetricsPage, recordMetrics } from "./telemetry/metrics.ts";
 
-export type { Patience, TlsFiles };
+export type { MetricsPage, Patience, TlsFiles };
 
 export interface ServerOptions {
   /** "mysql://…", "sqlite:PATH" or "sqlite::memory:". The tables are created or migrated. */
@@ -30,6 +32,8 @@ export interface ServerOptions {
   retention?: { historyMs: number; failuresMs: number };
   /** How long the node waits for its peers. The defaults suit the SDKs. */
   patience?: Partial<Patience>;
+  /** Serves /metrics. With or without it, metrics and spans go to the OpenTelemetry SDK registered before the start. */
+  metricsPage?: MetricsPage;
 }
 
 export interface Server {
@@ -44,7 +48,15 @@ export interface Server {
 
 /** Starts a node in this process. */
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { host = "127.0.0.1", port = 7420, tls, clock, retention, logger = createLogger("warn") } = options;
+  const {
+    host = "127.0.0.1",
+    port = 7420,
+    tls,
+    clock,
+    retention,
+    metricsPage,
+    logger = createLogger("warn"),
+  } = options;
   const patience = { ...PATIENCE, ...options.patience };
   const stopping = new AbortController();
 
@@ -70,7 +82,9 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
     const engine = await Engine.start({ db, logger, version: manifest.version, decodeInbox, retention });
     steps.push(() => engine.stop());
-    const handle = createRequestHandler({ engine, keyring, logger, patience, stopping: stopping.signal });
+    steps.push(recordMetrics(engine, metrics.getMeterProvider()));
+    if (metricsPage) steps.push(recordMetrics(engine, metricsPage.provider));
+    const handle = createRequestHandler({ engine, keyring, logger, patience, metricsPage, stopping: stopping.signal });
     const listener = await listen({ host, port, tls, patience, logger }, handle);
     steps.push(listener.close, () => engine.drain());
 

@@ -8,7 +8,7 @@ import { credentialsOf } from "./transport/peer.ts";
 
 /** Sends each request to an RPC, a probe or the dashboard. */
 export function createRequestHandler(backend: Backend): RequestHandler {
-  const { engine, keyring, patience, logger } = backend;
+  const { engine, keyring, patience, logger, metricsPage } = backend;
   const routes = createRoutes(backend);
   const calls = new Calls(patience, logger);
 
@@ -32,6 +32,12 @@ export function createRequestHandler(backend: Backend): RequestHandler {
       const { live, ready, problem = "not ready" } = engine.health();
       const healthy = path === "/healthz" ? live : ready;
       return healthy ? reply(response, 200, "ok") : reply(response, 503, problem);
+    }
+    if (path === "/metrics" && metricsPage) {
+      return void metricsPage.render().then(
+        (text) => reply(response, 200, text.trimEnd()),
+        (error) => reply(response, 500, ConnectError.from(error).rawMessage),
+      );
     }
     serveDashboard(request, response);
   };

@@ -5,6 +5,8 @@ import { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
 import { Health } from "../../gen/health/v1/health_pb.ts";
 import type { Engine } from "../engine/engine.ts";
 import { LIMITS } from "../limits.ts";
+import type { MetricsPage } from "../telemetry/metrics.ts";
+import { callSpans } from "../telemetry/spans.ts";
 import { authenticate, refuseWebPages } from "./access/door.ts";
 import type { Keyring } from "./access/keyring.ts";
 import { requireRole } from "./access/rules.ts";
@@ -26,6 +28,7 @@ export interface Backend {
   patience: Patience;
   /** Aborts when the node begins to stop. */
   stopping: AbortSignal;
+  metricsPage?: MetricsPage;
 }
 
 /** The most that a request for health or reflection may hold. */
@@ -40,7 +43,10 @@ export function createRoutes(backend: Backend): Map<string, UniversalHandler> {
     requestGate: (context) => admit(keyring, context),
   });
   const handlers = { ...editHandlers(engine), ...readHandlers(engine), ...workHandlers(engine, patience) };
-  router.service(SchedulerService, guard(handlers, logger), { readMaxBytes: LIMITS.message_bytes });
+  router.service(SchedulerService, guard(handlers, logger), {
+    readMaxBytes: LIMITS.message_bytes,
+    interceptors: callSpans(),
+  });
   router.service(Health, healthHandlers(engine, backend.stopping));
   addReflection(router, [SchedulerService, Health]);
   return new Map(router.handlers.map((handler) => [handler.requestPath, handler]));

@@ -5,6 +5,7 @@ import type { CompleteRunsResponse_Answer } from "../../gen/detent/v1/work_pb.ts
 import type { Delivery, ResultAnswer, RunEvent } from "../engine/commands.ts";
 import type { Engine } from "../engine/engine.ts";
 import { checkLimit } from "../limits.ts";
+import { traceFires } from "../telemetry/spans.ts";
 import { resultOf, watchRequestOf } from "./checks/work.ts";
 import { EVENT_KINDS, RUN_STATES } from "./enums.ts";
 import { namespaceOf, textOf, toDuration, toTimestamp } from "./fields.ts";
@@ -39,7 +40,8 @@ export function workHandlers(engine: Engine, { keepaliveMs, overdueMs }: Patienc
           const batch = await watcher.take(keepaliveMs);
           if (!batch) return;
           overdue = setTimeout(setReading, overdueMs, false);
-          yield { fired: batch.deliveries.map(toFiredRun), cancellations: batch.cancellations };
+          const fired = traceFires(request.namespace, batch.deliveries).map(toFiredRun);
+          yield { fired, cancellations: batch.cancellations };
           clearTimeout(overdue);
           if (!reading) setReading(true);
         }

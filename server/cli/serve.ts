@@ -54,13 +54,27 @@ export function addServeCommand(program: Command): void {
     )
     .action(async (options) => {
       const tls = tlsFilesOf(options);
-      const [{ startServer }, { createLogger }] = await Promise.all([import("../index.ts"), import("../logger.ts")]);
+      const [{ startServer }, { createLogger }, { startTelemetry }] = await Promise.all([
+        import("../index.ts"),
+        import("../logger.ts"),
+        import("./telemetry.ts"),
+      ]);
       const logger = createLogger(options.logLevel);
       const { database, host, port, historyRetention: historyMs, failureRetention: failuresMs } = options;
-      const server = await startServer({ database, host, port, tls, logger, retention: { historyMs, failuresMs } });
+      const { metricsPage, flush } = await startTelemetry(logger);
+      const server = await startServer({
+        database,
+        host,
+        port,
+        tls,
+        logger,
+        metricsPage,
+        retention: { historyMs, failuresMs },
+      });
 
       logger.info({ signal: await stopSignal() }, "stopping");
       await server.stop();
+      await flush();
       logger.info("stopped");
     });
 }
