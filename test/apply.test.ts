@@ -52,7 +52,7 @@ describe("apply", () => {
     const key = { group: "billing", name: "invoices" };
     await server.client.pause({ target: { target: { case: "job", value: key } } });
     const { stdout } = await apply(example.replace("0 9 *", "0 10 *").replace("paused: true", "paused: false"));
-    expect(stdout.match(/^ *[-+~] .*/gm).map((line) => line.replace(/\s+/g, " ").trim())).toEqual([
+    expect(stdout.match(/^( {4})?[-+~] .*/gm).map((line) => line.replace(/\s+/g, " ").trim())).toEqual([
       "~ update job billing/invoices",
       "- expression: 0 9 * * MON-FRI",
       "+ expression: 0 10 * * MON-FRI",
@@ -106,7 +106,8 @@ ${job("good")}`;
   });
 
   test("a time that has passed does not fire", async () => {
-    const file = "jobs:\n- {key: {name: old}, handler: h, triggers: [{once: {at: 2020-01-01T00:00:00Z}}]}";
+    const file =
+      "jobs:\n- {key: {name: old}, handler: h, paused: true, triggers: [{once: {at: 2020-01-01T00:00:00Z}}]}";
     expect(await apply(file, "-n", "past")).toMatchObject({
       code: 0,
       stdout: expect.stringContaining("time has passed"),
@@ -160,7 +161,8 @@ jobs:
     .poll(async () => (await from.client.listRuns({ handler: "h" })).runs, { timeout: 20_000 })
     .toHaveLength(2);
 
-  const { stdout: exported } = await from.detent(["export"]);
+  const { stdout: exported, stderr: warning } = await from.detent(["export"]);
+  expect(warning).toContain("2 runs in namespace default");
   expectToFitSchema(exported);
   for (const part of [
     "ratePeriod: 1m",

@@ -58,3 +58,16 @@ test.each([
   expect(await importCrontab(crontab, "-n", "bad")).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
   expect((await server.client.listJobs({ namespace: "bad" })).jobs).toEqual([]);
 });
+
+test("the job of a line that has gone is pointed out, and pruned on request", async () => {
+  await importCrontab("@daily one\n@daily two", "-n", "edits");
+  const edited = await importCrontab("@weekly two", "-n", "edits");
+  expect(edited).toMatchObject({
+    stdout: expect.stringMatching(/update job crontab.two/),
+    stderr: expect.stringMatching(/one.*--prune/),
+  });
+  await importCrontab("@weekly two", "-n", "edits", "--prune");
+  expect((await server.client.listJobs({ namespace: "edits" })).jobs.map(({ job }) => job.description)).toEqual([
+    "two",
+  ]);
+});

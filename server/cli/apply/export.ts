@@ -3,6 +3,7 @@ import { type JsonObject, toJson } from "@bufbuild/protobuf";
 import { HandlerLimitsSchema } from "../../../gen/detent/v1/edits_pb.ts";
 import { CalendarSchema } from "../../../gen/detent/v1/schedule_pb.ts";
 import type { Connection, SchedulerClient } from "../connection.ts";
+import { count, warn } from "../output.ts";
 import { calendarsOf, handlersOf, jobsOf, namespacesOf, pausedGroupsOf } from "./server.ts";
 import { DOCUMENT } from "./shape.ts";
 import { escapeFragile, jobJsonOf, spell, spellJob, yamlOf } from "./spell.ts";
@@ -64,6 +65,9 @@ async function settingsOf(client: SchedulerClient, namespace: string): Promise<J
     pausedGroupsOf(client, namespace),
     handlersOf(client, namespace),
   ]);
+  const runs = handlers.reduce((sum, { backlog, executing }) => sum + backlog + executing, 0n);
+  if (runs > 0n)
+    warn(`An export holds no runs: ${count(runs, "run")} in namespace ${namespace} must end on this server.`);
   return {
     calendars: [...calendars.values()].map((calendar) => toJson(CalendarSchema, calendar)),
     groups: groups.map((name) => ({ name, paused: true })),

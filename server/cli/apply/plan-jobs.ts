@@ -5,13 +5,12 @@ import pMap from "p-map";
 import { EditOutcome, type ScheduleJobRequest, ScheduleJobRequestSchema } from "../../../gen/detent/v1/edits_pb.ts";
 import { JobSchema, TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
 import { CliError } from "../errors.ts";
-import type { Key } from "../input/values.ts";
 import { count, warn } from "../output.ts";
 import { showKey } from "../show.ts";
 import type { JobJson } from "./document.ts";
 import type { Change, Entry, Scope, Step } from "./plan.ts";
 import { planPause } from "./plan-settings.ts";
-import { faultOf, jobsOf, submit, withoutCalendars } from "./server.ts";
+import { faultOf, jobsOf, submit, unlessNotFound, withoutCalendars } from "./server.ts";
 import { definitionOf, jobJsonOf, keyOf, triggerKeysOf } from "./spell.ts";
 
 export interface JobOptions {
@@ -48,12 +47,18 @@ export async function planJobs(scope: Scope, newCalendars: ReadonlySet<string>, 
     newCalendars,
     new Set(pruned.flatMap(triggerKeysOf).map(showKey)),
   );
-  const standing = [...all.filter(({ stored }) => stored), ...changed.filter(({ stored }) => !stored)];
+  const isChanged = new Set(changed);
+  const standing = all.filter((wanted) => wanted.stored || isChanged.has(wanted));
+  const pausesFirst = ({ job, stored }: Wanted) => Boolean(stored && job.paused);
   return [
     // Deletes come first, so that a renamed job can keep its triggers' keys.
     deleteStep(scope, pruned),
+    ...standing.filter(pausesFirst).flatMap((wanted) => planJobPause(scope, wanted)),
     storeStep(scope, changed),
-    ...standing.flatMap((wanted) => planPauses(scope, wanted)),
+    ...standing.flatMap((wanted) => [
+      ...(pausesFirst(wanted) ? [] : planJobPause(scope, wanted)),
+      ...planTriggerPauses(scope, wanted, isChanged.has(wanted)),
+    ]),
   ];
 }
 
@@ -139,10 +144,7 @@ function requestOf({ job: { paused: isJobPaused, triggers = [], ...job }, stored
 }
 
 function deleteStep({ client, namespace }: Scope, jobs: JobJson[]): Step {
-  const remove = ({ key }: JobJson) =>
-    client.deleteJob({ namespace, key: keyOf(key) }).catch((error) => {
-      if (ConnectError.from(error).code !== Code.NotFound) throw error;
-    });
+  const remove = ({ key }: JobJson) => client.deleteJob({ namespace, key: keyOf(key) }).catch(unlessNotFound);
   return {
     changes: jobs.map(({ key }) => ({ action: "delete", subject: `job ${showKey(keyOf(key))}` })),
     carryOut: () => pMap(jobs, remove, { concurrency: CALLS_AT_ONCE }),
@@ -180,28 +182,26 @@ function changesOf(wanted: Wanted): Change[] {
   return [{ action: "update", subject, before: definitionOf(stored), after: definitionOf(job) }, ...skips];
 }
 
-function planPauses(scope: Scope, { name, job, stored }: Wanted): Step[] {
-  const steps = planPause(
-    scope,
-    `job ${name}`,
-    { case: "job", value: keyOf(job.key) },
-    job.paused,
-    stored?.paused ?? false,
-  );
+function planJobPause(scope: Scope, { name, job, stored }: Wanted): Step[] {
+  return planPause(scope, `job ${name}`, { case: "job", value: keyOf(job.key) }, job.paused, stored?.paused ?? false);
+}
+
+function planTriggerPauses(scope: Scope, { job, stored }: Wanted, isChanged: boolean): Step[] {
   const storedPauses = new Map(stored?.triggers?.map(({ key, paused }) => [showKey(keyOf(key)), paused]));
+  // Resuming a job resumes its triggers too.
   const resumesJob = stored?.paused && job.paused === false;
-  for (const [index, key] of triggerKeysOf(job).entries()) {
-    const target = { case: "trigger", value: key as Key } as const;
-    const subject = `trigger ${showKey(key)}`;
+  return triggerKeysOf(job).flatMap((key, index) => {
     const { paused, initial } = job.triggers?.[index] ?? {};
-    const isPaused = storedPauses.get(showKey(key));
-    if (!stored && job.paused && !paused && !initial?.paused) {
+    const plan = (wanted: boolean | undefined, isPaused: boolean) =>
+      planPause(scope, `trigger ${showKey(key)}`, { case: "trigger", value: key }, wanted, isPaused);
+    if (!stored) {
       // The job's own pause takes over from the hold of `requestOf`.
-      steps.push(...planPause(scope, subject, target, false, true).map((step) => ({ ...step, changes: [] })));
-    } else if (isPaused !== undefined) {
-      // Resuming a job resumes its triggers too.
-      steps.push(...planPause(scope, subject, target, paused, isPaused && !resumesJob));
+      const isHeld = job.paused && !paused && !initial?.paused;
+      return isHeld ? plan(false, true).map((step) => ({ ...step, changes: [] })) : [];
     }
-  }
-  return steps;
+    const isPaused = storedPauses.get(showKey(key));
+    if (isPaused !== undefined) return plan(paused, isPaused && !resumesJob);
+    // It has finished, or is new, or is a stored trigger under a new key, whose pause is not known here.
+    return isChanged ? plan(paused, !paused) : [];
+  });
 }

@@ -10,7 +10,15 @@ import { LIMITS } from "../../limits.ts";
 import { warn } from "../output.ts";
 import { showKey } from "../show.ts";
 import type { Entry, Scope, Step } from "./plan.ts";
-import { calendarsOf, faultOf, handlersOf, isSameCalendar, namespacesOf, pausedGroupsOf } from "./server.ts";
+import {
+  calendarsOf,
+  faultOf,
+  handlersOf,
+  isSameCalendar,
+  namespacesOf,
+  pausedGroupsOf,
+  unlessNotFound,
+} from "./server.ts";
 import { CALENDAR, LIMITS as LIMITS_SHAPE } from "./shape.ts";
 import { spell, yamlOf } from "./spell.ts";
 
@@ -26,7 +34,7 @@ export function planPause(
 ): Step[] {
   if (wanted === undefined || wanted === isPaused) return [];
   const action = wanted ? "pause" : "resume";
-  const carryOut = () => scope.client[action]({ namespace: scope.namespace, target: { target } });
+  const carryOut = () => scope.client[action]({ namespace: scope.namespace, target: { target } }).catch(unlessNotFound);
   return [{ changes: [{ action, subject }], carryOut }];
 }
 

@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import { clone, toBinary } from "@bufbuild/protobuf";
+import { Code, ConnectError } from "@connectrpc/connect";
 import {
   type ScheduleJobRequest,
   ScheduleJobRequestSchema,
@@ -66,6 +67,11 @@ export function faultOf(refusal: string): Fault {
   const [, field = "", message = refusal] = /^([\w.[\]]+): (.*)$/s.exec(refusal) ?? [];
   const steps = field.replace(/_(\w)/g, (_, letter) => letter.toUpperCase()).match(/\w+/g) ?? [];
   return { path: steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step)), message };
+}
+
+/** For `catch`, where a job or trigger may have ended by itself. */
+export function unlessNotFound(error: unknown): undefined {
+  if (ConnectError.from(error).code !== Code.NotFound) throw error;
 }
 
 /** Everything in a paged list. */

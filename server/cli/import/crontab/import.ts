@@ -1,13 +1,16 @@
 import { resolve } from "node:path";
 import { quote } from "shlex";
 import { apply } from "../../apply/apply.ts";
+import type { DocumentJson } from "../../apply/document.ts";
 import { printDocuments } from "../../apply/export.ts";
 import { readLines, refuse } from "../../apply/read.ts";
+import { each } from "../../apply/server.ts";
 import { spellJob } from "../../apply/spell.ts";
 import type { Connection } from "../../connection.ts";
 import { CliError, UsageError } from "../../errors.ts";
 import { loadZone } from "../../input/time.ts";
 import { count, warn } from "../../output.ts";
+import { showKey } from "../../show.ts";
 import { type CrontabOptions, readCrontab } from "./read.ts";
 
 interface Options extends Omit<CrontabOptions, "zone" | "handler"> {
@@ -35,10 +38,24 @@ export async function importCrontab(connection: Connection, file: string, option
   else await apply(connection, [document], { prune: options.prune, dryRun: options.dryRun });
 
   warn(...notes, ...lost);
+  if (!options.print && !options.prune) await warnOfGoneLines(connection, options.group, document.content);
   if (options.zone === undefined) warn(`Times are read in ${zone}, this machine's zone; --zone names another.`);
   const inNamespace = connection.namespace === "default" ? "" : ` -n ${quote(connection.namespace)}`;
   for (const handler of new Set(jobs.map((job) => job.handler as string))) {
     warn(`To run the commands: detent work${inNamespace} ${quote(handler)} -- sh -c 'eval "$DETENT_DATA_COMMAND"'`);
   }
   if (lost.length > 0) throw new CliError(`${count(lost.length, "line")} could not be carried over`);
+}
+
+/** An edited command is a new job, and the old one would otherwise go on running unnoticed. */
+async function warnOfGoneLines({ client, namespace }: Connection, group: string, { set, jobs = [] }: DocumentJson) {
+  const names = new Set(jobs.map(({ key }) => key?.name));
+  const stored = each(
+    (page) => client.listJobs({ namespace, group, ...page }),
+    (response) => response.jobs,
+  );
+  for await (const { job } of stored) {
+    if (job?.managedBy !== set || names.has(job?.key?.name)) continue;
+    warn(`Job ${showKey(job?.key)} is from an earlier import and has no line now; --prune deletes it.`);
+  }
 }
