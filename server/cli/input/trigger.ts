@@ -2,7 +2,7 @@
 
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import { durationMs, timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { type Command, InvalidArgumentError, Option, type OptionValues } from "@commander-js/extra-typings";
+import { Command, InvalidArgumentError, Option, type OptionValues } from "@commander-js/extra-typings";
 import type { TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
 import { CalendarUnit, MisfirePolicy } from "../../../gen/detent/v1/schedule_pb.ts";
 import { UsageError } from "../errors.ts";
@@ -27,9 +27,9 @@ function period(typed: string) {
   return { length: duration(text), calendar: unit && { every: Number(amount), unit } };
 }
 
-export function withSchedule<Args extends unknown[], Options extends OptionValues>(command: Command<Args, Options>) {
+function scheduleOptions() {
   const repeating = ["cron", "every", "start"];
-  return command
+  return new Command()
     .optionsGroup("Schedule:")
     .addOption(new Option("--at <time>", 'once, at a time such as "2027-03-01 09:00"').conflicts(["in", ...repeating]))
     .addOption(
@@ -51,7 +51,12 @@ export function withSchedule<Args extends unknown[], Options extends OptionValue
     .option("--priority <number>", "the higher goes first (default: 5)", wholeNumber(-(2 ** 31)));
 }
 
-type ScheduleOptions = ReturnType<ReturnType<typeof withSchedule<[], Record<never, never>>>["opts"]>;
+type ScheduleOptions = ReturnType<ReturnType<typeof scheduleOptions>["opts"]>;
+
+export function withSchedule<Args extends unknown[], Options extends OptionValues>(command: Command<Args, Options>) {
+  for (const option of scheduleOptions().options) command.addOption(option);
+  return command as unknown as Command<Args, Options & ScheduleOptions>;
+}
 
 function repeatingSchedule(every: ReturnType<typeof period>, options: ScheduleOptions): TriggerInit["schedule"] {
   const { between, days, times, zone: timeZone } = options;
