@@ -1,9 +1,6 @@
-import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { useQuery } from "@connectrpc/connect-query";
 import { type Trigger, TriggerState } from "../../../gen/detent/v1/job_pb.ts";
-import { rpc } from "../lib/api.ts";
-import { useNamespace } from "../lib/place.ts";
 import { formatClock, formatTime, msOf, useZone } from "../lib/time.ts";
+import { useFireTimes } from "../lib/use-fire-times.ts";
 import { counted } from "../lib/words.ts";
 
 interface Span {
@@ -16,19 +13,7 @@ const maxTicks = 100;
 /** One trigger's fires, as ticks along the window. */
 export function Lane({ trigger, fromMs, windowMs }: Span & { trigger: Trigger }) {
   const zone = useZone();
-  // Without the parts that change at each fire, the request stays the same, and is sent once.
-  const { key, schedule, startTime, endTime, jitter, calendar } = trigger;
-  const request = {
-    namespace: useNamespace(),
-    trigger: { key, schedule, startTime, endTime, jitter, calendar },
-    after: timestampFromMs(fromMs - 1),
-    count: maxTicks,
-  };
-  const { data } = useQuery(rpc.previewSchedule, request, {
-    refetchInterval: false,
-    gcTime: 0,
-    placeholderData: (last) => last,
-  });
+  const { data } = useFireTimes(trigger, fromMs, maxTicks);
   const fires = (data?.fireTimes ?? [trigger.nextFireTime])
     .map(msOf)
     .filter((ms) => ms >= fromMs && ms <= fromMs + windowMs);

@@ -1,10 +1,10 @@
-import { useQuery } from "@connectrpc/connect-query";
 import { Alert } from "@mantine/core";
 import { type Trigger, TriggerState } from "../../../gen/detent/v1/job_pb.ts";
 import { MisfirePolicy, MisfirePolicySchema } from "../../../gen/detent/v1/schedule_pb.ts";
-import { client, rpc } from "../lib/api.ts";
+import { client } from "../lib/api.ts";
 import { useNamespace } from "../lib/place.ts";
-import { formatLength, lengthMs } from "../lib/time.ts";
+import { formatLength, lengthMs, minuteMs, msOf, useNow } from "../lib/time.ts";
+import { useFireTimes } from "../lib/use-fire-times.ts";
 import { counted, enumText } from "../lib/words.ts";
 import { Action, PauseOrResume } from "./actions.tsx";
 import { Facts, Panel } from "./frames.tsx";
@@ -17,11 +17,6 @@ export function TriggerPanel({ trigger, etag }: { trigger: Trigger; etag: string
   const namespace = useNamespace();
   const { key, state, schedule, paused } = trigger;
   const broken = state === TriggerState.ERROR;
-  const preview = useQuery(
-    rpc.previewSchedule,
-    { namespace, trigger, count: 6 },
-    { enabled: !broken, placeholderData: (last) => last },
-  );
   const reset = () => client.resetTrigger({ namespace, triggerKey: key }).then(() => "Reset the trigger.");
   return (
     <Panel
@@ -60,13 +55,24 @@ export function TriggerPanel({ trigger, etag }: { trigger: Trigger; etag: string
           ) : (
             <div>
               <h3>{state === TriggerState.PAUSED ? "Next fires, if resumed" : "Next fires"}</h3>
-              <Loaded query={preview}>
-                {({ fireTimes }) => <FireTimes times={trigger.nextFireTime ? fireTimes : []} />}
-              </Loaded>
+              <NextFires trigger={trigger} />
             </div>
           )}
         </div>
       </div>
     </Panel>
   );
+}
+
+function NextFires({ trigger }: { trigger: Trigger }) {
+  const now = useNow(minuteMs);
+  const { state, nextFireTime, schedule } = trigger;
+  // A paused trigger's next fire time stands still, and on resuming only a one-shot makes up for the past.
+  const movesOn = state === TriggerState.PAUSED && schedule.case !== "once";
+  const query = useFireTimes(
+    trigger,
+    movesOn || !nextFireTime ? Math.max(now, msOf(nextFireTime)) : msOf(nextFireTime),
+    6,
+  );
+  return <Loaded query={query}>{({ fireTimes }) => <FireTimes times={nextFireTime ? fireTimes : []} />}</Loaded>;
 }

@@ -32,7 +32,7 @@ export function Jobs() {
     </Empty>
   ) : (
     <Empty title="No jobs yet">
-      Schedule one with the SDK, or with <code>detent schedule</code>.
+      Schedule one with the SDK, or with <code>detent jobs schedule</code>.
     </Empty>
   );
   return (
