@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { connect } from "node:net";
 import { unescape as unescapeUrl } from "node:querystring";
 import { MysqlAdapter, MysqlIntrospector, MysqlQueryCompiler, sql } from "kysely";
 import type { ConnectionOptions } from "mysql2";
@@ -26,14 +27,19 @@ export function mysqlOptions(text: string): ConnectionOptions {
   });
   const mode = url.searchParams.get("ssl-mode") ?? (LOOPBACK.test(host) && !ca && !cert ? "disabled" : "verify");
   if (mode !== "verify" && mode !== "disabled") throw new Error("ssl-mode is either verify or disabled");
+  const port = Number(url.port || 3306);
+  // mysql2 does not tell TLS the host when it is an IP address, and the certificate is then checked against "localhost".
+  const stream = () => Object.assign(connect({ host, port, noDelay: true, keepAlive: true }), { _host: host });
   return {
     host,
-    port: Number(url.port || 3306),
+    port,
     user: unescapeUrl(url.username),
     password: unescapeUrl(url.password),
     database: unescapeUrl(url.pathname.slice(1)),
     // Without TLS, MySQL 8 logs in only with its public key, and the network is trusted already.
-    ...(mode === "verify" ? { ssl: { ca, cert, key, verifyIdentity: true } } : { allowPublicKeyRetrieval: true }),
+    ...(mode === "verify"
+      ? { ssl: { ca, cert, key, verifyIdentity: true }, stream }
+      : { allowPublicKeyRetrieval: true }),
     flags: ["-LOCAL_FILES"],
     connectTimeout: 5000,
   };
@@ -93,6 +99,7 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
         [...shared, ...varying].map(([, value]) => value),
       ];
     },
+    deleteSome: (table, _, where, limit) => sql`DELETE FROM ${sql.table(table)} WHERE ${where} LIMIT ${limit}`,
     // Escaping and UTF-8 can each multiply a value's length.
     statementBytes: Math.min(server.maxPacketBytes / 6, 2 ** 20),
     tableNames: sql`SELECT TABLE_NAME AS NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()`,
