@@ -9,7 +9,7 @@ import { decodeInbox } from "./api/inbox.ts";
 import { listen } from "./api/transport/listener.ts";
 import { PATIENCE, type Patience } from "./api/transport/pings.ts";
 import type { TlsFiles } from "./api/transport/tls.ts";
-import { Engine } from "./engine/engine.ts";
+import { Engine, type Retention } from "./engine/engine.ts";
 import { createLogger } from "./logger.ts";
 import { openDatabase } from "./store/open.ts";
 import { type MetricsPage, recordMetrics } from "./telemetry/metrics.ts";
@@ -28,8 +28,8 @@ export interface ServerOptions {
   logger?: Logger;
   /** Stands in for the database's clock, in epoch milliseconds. For tests, with `engine.settle()`. */
   clock?: () => number;
-  /** How long ended runs are kept. */
-  retention?: { historyMs: number; failuresMs: number };
+  /** How long ended runs are kept. Default 7 days, and 30 for failures. */
+  retention?: Partial<Retention>;
   /** How long the node waits for its peers. The defaults suit the SDKs. */
   patience?: Partial<Patience>;
   /** Serves /metrics. With or without it, metrics and spans go to the OpenTelemetry SDK registered before the start. */
@@ -81,7 +81,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     if (!isLoopback(host) && !tls) logger.warn("tokens and job data travel in clear text unless a proxy adds TLS");
 
     const engine = await Engine.start({ db, logger, version: manifest.version, decodeInbox, retention });
-    steps.push(() => engine.stop());
+    steps.push(() => engine.drain().then(() => engine.stop()));
     steps.push(recordMetrics(engine, metrics.getMeterProvider()));
     if (metricsPage) steps.push(recordMetrics(engine, metricsPage.provider));
     const handle = createRequestHandler({ engine, keyring, logger, patience, metricsPage, stopping: stopping.signal });

@@ -32,7 +32,7 @@ export const decodeInbox: InboxDecoder = (namespace, command, json) => {
 
   const request = parse(method, json.trim());
   requireNamespace(request, namespace);
-  return editOf({ namespace, actor: "inbox" }, request, method.commandOf(request as never));
+  return editOf({ namespace, actor: "inbox" }, request, method.commandOf({ ...request, namespace } as never));
 };
 
 function parse({ input }: (typeof METHODS)[number], json: string) {
