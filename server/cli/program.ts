@@ -79,13 +79,15 @@ function reportUsage(text: string): void {
   report(text.replace(/^error: |\n$/g, "").replace("\n(Did you", " (Did you"));
 }
 
+/** EPIPE is no failure: the reader has seen enough, as in `detent jobs list | head`. */
+function stopWriting(error: NodeJS.ErrnoException): never {
+  if (error.code !== "EPIPE") report(`cannot write the output: ${error.message}`);
+  process.exit(error.code === "EPIPE" ? 0 : ExitCode.failed);
+}
+
 /** Runs one command line. An action fails by throwing, or by setting `process.exitCode`. */
 export async function run(args: string[]): Promise<void> {
-  // The reader has seen enough, as in `detent jobs list | head`.
-  process.stdout.on("error", (error: NodeJS.ErrnoException) => {
-    if (error.code !== "EPIPE") report(`cannot write the output: ${error.message}`);
-    process.exit(error.code === "EPIPE" ? 0 : ExitCode.failed);
-  });
+  process.stdout.off("error", stopWriting).on("error", stopWriting);
   try {
     await createProgram().parseAsync(args, { from: "user" });
   } catch (error) {
