@@ -1,4 +1,6 @@
 import "./runtime.ts";
+import { isIP } from "node:net";
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { type ChannelOptions, Client, connectivityState, credentials } from "@grpc/grpc-js";
 
@@ -51,10 +53,16 @@ function openChannel(address: string, tls: TlsOptions | boolean | undefined): Cl
   if (secure === false && tls) {
     throw new ConnectError(`server "${address}" is cleartext, but TLS was asked for`, Code.InvalidArgument);
   }
+  if (!secure && !tls) return new Client(`dns:${target}`, credentials.createInsecure(), channelOptions);
+
   const { ca, key, cert }: TlsOptions = typeof tls === "object" ? tls : {};
   const pem = (text: TlsOptions["ca"]) => (text === undefined ? null : Buffer.from(text));
-  const security = secure || tls ? credentials.createSsl(pem(ca), pem(key), pem(cert)) : credentials.createInsecure();
-  return new Client(`dns:${target}`, security, channelOptions);
+  const host = target.replace(/^\[|\]?:\d+$/g, "");
+  const verify = { checkServerIdentity: (_: string, peer: PeerCertificate) => checkServerIdentity(host, peer) };
+  // grpc-js would send an IP address as the server's name, which TLS forbids. The certificate must still match `host`.
+  const naming = isIP(host) ? { "grpc.ssl_target_name_override": "detent.invalid" } : {};
+  const security = credentials.createSsl(pem(ca), pem(key), pem(cert), verify);
+  return new Client(`dns:${target}`, security, { ...channelOptions, ...naming });
 }
 
 const stateOf = (client: Client) => client.getChannel().getConnectivityState(true);

@@ -59,12 +59,14 @@ export async function* reconnecting<T>(
     const watch = () => setTimeout(() => stream.abort("the server has been silent for 30 s"), SILENCE_MS);
     signal.addEventListener("abort", close);
     let watchdog = watch();
+    let received = 0;
     try {
       for await (const message of open(stream.signal)) {
         // A slow reader is not a silent server.
         clearTimeout(watchdog);
         if (signal.aborted) return;
-        failures = 0;
+        // A stream that greets and then breaks is no recovery.
+        if (++received > 1) failures = 0;
         yield message;
         watchdog = watch();
       }

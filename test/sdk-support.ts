@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { createSecureServer, createServer, type SecureServerOptions } from "node:http2";
+import { createServer } from "node:http2";
 import { createClient } from "@connectrpc/connect";
 import { connectNodeAdapter } from "@connectrpc/connect-node";
 import { expect, type TestContext, vi } from "vitest";
@@ -71,7 +71,7 @@ export function clientFor(context: TestContext, servers: string | string[], opti
 }
 
 /** Passes calls on to a real server. A hook stands in for one method, and may `forward` the call or meddle. */
-export async function startRelay(context: TestContext, address: string, hooks, tls?: SecureServerOptions) {
+export async function startRelay(context: TestContext, address: string, hooks) {
   const transport = createTransport({ servers: address });
   const upstream = createClient(SchedulerService, transport);
   const methods = Object.keys(upstream).map((name) => {
@@ -81,7 +81,7 @@ export async function startRelay(context: TestContext, address: string, hooks, t
   const handler = connectNodeAdapter({
     routes: (router) => router.service(SchedulerService, Object.fromEntries(methods)),
   });
-  const server = tls ? createSecureServer(tls, handler) : createServer(handler);
+  const server = createServer(handler);
   await once(server.listen(0, "127.0.0.1"), "listening");
   context.onTestFinished(() => {
     transport.close();

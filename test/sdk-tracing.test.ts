@@ -1,11 +1,12 @@
 import { SpanStatusCode, trace } from "@opentelemetry/api";
-import { NodeSDK, tracing } from "@opentelemetry/sdk-node";
+import { NodeSDK } from "@opentelemetry/sdk-node";
+import { InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace";
 import { expect, test } from "vitest";
 import { due, ended, startService } from "./sdk-support.ts";
 
 test("a handler's span continues the trace that scheduled its job", async ({ onTestFinished }) => {
-  const exporter = new tracing.InMemorySpanExporter();
-  const spanProcessors = [new tracing.SimpleSpanProcessor(exporter)];
+  const exporter = new InMemorySpanExporter();
+  const spanProcessors = [new SimpleSpanProcessor({ exporter })];
   new NodeSDK({ spanProcessors, metricReaders: [], logRecordProcessors: [], autoDetectResources: false }).start();
   const { detent, stop } = await startService("sqlite");
   onTestFinished(stop);

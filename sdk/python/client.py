@@ -12,7 +12,10 @@ from detent.v1.schedule_pb2 import OnceSchedule
 from detent.v1.scheduler_pb2_grpc import SchedulerServiceStub
 
 _RETRY_EDITS = {
-    "name": [{"service": "detent.v1.SchedulerService", "method": m} for m in ("ScheduleJob", "RescheduleJob", "DeleteJob")],
+    "name": [
+        {"service": "detent.v1.SchedulerService", "method": method}
+        for method in ("ScheduleJob", "RescheduleJob", "DeleteJob")
+    ],
     "waitForReady": True,
     "timeout": "15s",
     "retryPolicy": {

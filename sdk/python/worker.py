@@ -71,7 +71,7 @@ class Worker:
             response = await self._client.stub.Heartbeat(request, metadata=self._client.metadata, timeout=10)
         except AioRpcError as error:
             return log.warning("a heartbeat failed: %s", error.details())
-        if deadline := self._deadlines.get(run.token):
+        if (deadline := self._deadlines.get(run.token)) and not deadline.expired():
             deadline.reschedule(asyncio.get_running_loop().time() + run.timeout.ToTimedelta().total_seconds())
         self._cancel(response.cancellations)
 
