@@ -58,6 +58,7 @@ function messageOfStatus({ code, rawMessage }: ConnectError): string {
   const cause = /^No connection established\. Last error: (?:Error: )?(.*?)\.?(?: Resolution note.*)?$/s.exec(
     rawMessage,
   )?.[1];
+  if (cause?.includes("wrong version number")) return "the server does not speak TLS at that address";
   if (cause) return `cannot reach the server (${cause.trim()}); check that it runs, and --server or DETENT_SERVER`;
   return rawMessage || Code[code];
 }

@@ -35,6 +35,16 @@ function environmentOf(run: Run): NodeJS.ProcessEnv {
   };
 }
 
+function start(run: Run, program: string, args: string[]) {
+  try {
+    // In a process group of its own, it is spared the Ctrl-C that asks the worker to drain.
+    return spawn(program, args, { env: environmentOf(run), stdio: ["pipe", "inherit", "pipe"], detached: true });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "E2BIG") throw error;
+    throw new PermanentError("the run's data is too large for a program's environment; send it as the job's payload");
+  }
+}
+
 function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
   try {
     if (pid) process.kill(process.platform === "win32" ? pid : -pid, signal);
@@ -47,8 +57,7 @@ function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
 export async function runProgram(run: Run, { program, args, permanentCodes }: Invocation): Promise<void> {
   const { signal } = run;
   signal.throwIfAborted();
-  // In a process group of its own, it is spared the Ctrl-C that asks the worker to drain.
-  const child = spawn(program, args, { env: environmentOf(run), stdio: ["pipe", "inherit", "pipe"], detached: true });
+  const child = start(run, program, args);
   // A program need not read its input.
   child.stdin.on("error", () => {}).end(run.payload);
   let errorTail = Buffer.alloc(0);

@@ -63,6 +63,8 @@ ${examples("detent work backup -- /usr/local/bin/backup --full", `detent work re
         }
       }
 
+      // Losing the log, as when the terminal closes, must not orphan the programs.
+      process.stderr.on("error", () => {});
       const detent = new Detent(settings);
       const worker = detent.work(
         { [handler]: handle },

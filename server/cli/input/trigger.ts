@@ -84,8 +84,8 @@ function scheduleOf(options: ScheduleOptions, zone: Zone): TriggerInit["schedule
   return { case: "once", value: { at } };
 }
 
-export function hasSchedule({ at, in: delay, cron, every }: ScheduleOptions): boolean {
-  return [at, delay, cron, every].some((option) => option !== undefined);
+export function hasSchedule(options: ScheduleOptions): boolean {
+  return scheduleOptions().options.some((option) => option.attributeName() in options);
 }
 
 export function triggerOf(options: ScheduleOptions, zone: Zone): TriggerInit {
