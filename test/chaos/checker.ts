@@ -129,7 +129,8 @@ function* deliveredUntilItEnds({ plan, deliveries }: Occurrence): Iterable<Findi
 function* cancelled({ plan, deliveries, runs: [run] }: Occurrence): Iterable<Finding> {
   const stop = plan?.stop;
   if (!stop) return;
-  for (const { number, startedAt } of run?.attempts ?? []) {
+  // A start time is that of its transaction, which may begin during a pause and find the run after the resume.
+  for (const { number, startedAt } of wasRemoved(plan) ? (run?.attempts ?? []) : []) {
     if (isStopped(stop, startedAt)) yield ["begun after it was stopped", `attempt ${number}, after a ${stop.kind}`];
   }
   for (const { runId, attempt, receivedAt } of deliveries) {

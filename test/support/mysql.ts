@@ -16,7 +16,6 @@ export interface MysqlOptions {
   durable?: boolean;
   /** More server flags, such as `--innodb-buffer-pool-size=1G`. */
   args?: string[];
-  env?: Record<string, string>;
 }
 
 export interface Mysql {
@@ -27,7 +26,7 @@ export interface Mysql {
   /** Default SIGKILL. The data stays. */
   kill(signal?: NodeJS.Signals): Promise<void>;
   /** Starts again on the same port and data, shutting down first if it still runs. */
-  restart(): Promise<void>;
+  restart(timeZone?: string): Promise<void>;
   /** Ends the server and removes its data. */
   stop(): Promise<void>;
 }
@@ -64,11 +63,10 @@ export async function startMysql(options: MysqlOptions = {}): Promise<Mysql> {
     ...(durable ? [] : ["--skip-log-bin", "--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=0"]),
     ...args,
   ];
-  const env = { ...process.env, TZ: "America/New_York", ...options.env };
 
   let server: Child;
-  const start = async () => {
-    server = startChild(program, flags, { env });
+  const start = async (timeZone = "America/New_York") => {
+    server = startChild(program, flags, { env: { ...process.env, TZ: timeZone } });
     await waitUntilUp(server, () => answers(url));
   };
   await start();
@@ -80,9 +78,9 @@ export async function startMysql(options: MysqlOptions = {}): Promise<Mysql> {
       return server.pid;
     },
     kill: (signal) => server.kill(signal),
-    async restart() {
+    async restart(timeZone) {
       await server.stop();
-      await start();
+      await start(timeZone);
     },
     async stop() {
       await server.kill();

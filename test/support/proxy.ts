@@ -154,12 +154,14 @@ export class FaultProxy {
   }
 }
 
+const ANY = /^/;
 const COMMIT = /^commit\b/i;
 
 /** The points in a node's conversation with MySQL at which faults hurt most. */
 export const moments = {
-  /** The lock has been granted: a node that was refused it rolls back. */
-  holdingTriggerAccess: { after: /QRTZ_LOCKS.*for update/is, statement: /^(?!rollback)/i },
+  holdingTriggerAccess: { after: /^update QRTZ_LOCKS.*TRIGGER_ACCESS/is, statement: ANY },
+  holdingDueTriggers: { after: /^select.*IDX_TRIGGERS_DUE.*'WAITING'.*for update/is, statement: ANY },
+  commitOfAcquire: { after: /^update QRTZ_TRIGGERS.*TRIGGER_STATE = 'ACQUIRED'/is, statement: COMMIT },
   commitOfFire: { after: /^insert.{1,20}DETENT_RUNS/is, statement: COMMIT },
   commitOfResults: { after: /^delete.{1,20}DETENT_RUNS/is, statement: COMMIT },
   commitOfEdit: { after: /^insert.{1,20}DETENT_JOBS/is, statement: COMMIT },
