@@ -13,7 +13,13 @@ import { queries, transport } from "./lib/api.ts";
 
 // The content security policy forbids <style> elements. Mantine writes them for its variables, for locking the scroll
 // and for responsive props, so none of those is used: see theme.css.
-const overlay = { defaultProps: { lockScroll: false, closeButtonProps: { "aria-label": "Close" } } };
+const overlay = {
+  defaultProps: {
+    lockScroll: false,
+    overlayProps: { backgroundOpacity: 0.4 },
+    closeButtonProps: { "aria-label": "Close" },
+  },
+};
 const theme = createTheme({ primaryColor: "indigo", components: { Modal: overlay, Drawer: overlay } });
 
 createRoot(document.getElementById("root") as HTMLElement).render(

@@ -80,7 +80,16 @@ function plotOptions(series: Series[], format: ChartProps["format"], bars: boole
     legend: { show: false },
     padding: [8, 16, 0, 0],
     cursor: { y: false, drag: { x: false }, points: { show: false }, sync: { key: "window" } },
-    scales: { y: { range: (_plot, _min, max) => [0, Math.max(max * 1.1, 2)] } },
+    scales: {
+      // Half a bucket of room on each side, so that the first and last bars are whole.
+      x: {
+        range({ data: [times] }, min, max) {
+          const halfMs = (max - min) / Math.max(1, times.length - 1) / 2;
+          return [min - halfMs, max + halfMs];
+        },
+      },
+      y: { range: (_plot, _min, max) => [0, Math.max(max * 1.1, 2)] },
+    },
     axes: [
       {
         ...axis,
@@ -92,7 +101,7 @@ function plotOptions(series: Series[], format: ChartProps["format"], bars: boole
       {
         ...axis,
         size: 56,
-        space: 28,
+        space: 22,
         incrs: wholeSteps,
         grid: { stroke: () => color("line"), width: 1 },
         values: (_plot, ticks) => ticks.map(format),
@@ -114,7 +123,7 @@ function plotOptions(series: Series[], format: ChartProps["format"], bars: boole
               fill: () => `${color(tone)}1f`,
               width: 1.5,
               spanGaps: true,
-              points: { size: 3, space: 0, fill: stroke },
+              points: { size: 2.5, space: 0, fill: stroke },
             };
       }),
     ],

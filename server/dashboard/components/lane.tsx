@@ -16,7 +16,7 @@ export function Lane({ trigger, fromMs, windowMs }: Span & { trigger: Trigger })
   const { data } = useFireTimes(trigger, fromMs, maxTicks);
   const fires = (data?.fireTimes ?? [trigger.nextFireTime])
     .map(msOf)
-    .filter((ms) => ms >= fromMs && ms <= fromMs + windowMs);
+    .filter((ms) => ms >= fromMs && ms < fromMs + windowMs);
   const percent = (ms: number) => `${(100 * (ms - fromMs)) / windowMs}%`;
   const crowdedFrom = fires[maxTicks - 1];
   return (

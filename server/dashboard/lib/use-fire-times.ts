@@ -7,7 +7,11 @@ import { useNamespace } from "./place.ts";
 
 /** A stored trigger's fires from a time on. They are asked for again only when the time or the schedule changes. */
 export function useFireTimes(trigger: Trigger, fromMs: number, count: number) {
-  const { key, schedule, endTime, jitter, calendar, effectiveStartTime } = trigger;
+  const { key, endTime, jitter, calendar, effectiveStartTime, effectiveRepeatCount } = trigger;
+  let { schedule } = trigger;
+  if (schedule.case === "interval" && effectiveRepeatCount !== undefined) {
+    schedule = { ...schedule, value: { ...schedule.value, repeatCount: effectiveRepeatCount } };
+  }
   const startTime = schedule.case === "once" ? undefined : effectiveStartTime;
   const request = {
     namespace: useNamespace(),

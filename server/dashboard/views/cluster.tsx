@@ -43,7 +43,12 @@ function Checks() {
                 title: "Finding",
                 cell: ({ finding, remedy }) => (
                   <>
-                    {finding} <b>{remedy}</b>
+                    {finding}
+                    {remedy && (
+                      <p>
+                        <b>{remedy}</b>
+                      </p>
+                    )}
                   </>
                 ),
               },

@@ -18,8 +18,12 @@ import { Stamped } from "../components/time.tsx";
 import { TriggerPanel } from "../components/trigger-panel.tsx";
 import { client, rpc } from "../lib/api.ts";
 import { useNamespace, usePlace } from "../lib/place.ts";
-import { formatLength, lengthMs } from "../lib/time.ts";
+import { formatLength, lengthMs, minuteMs } from "../lib/time.ts";
 import { counted, enumText, keyText } from "../lib/words.ts";
+
+// The contract's defaults, which GetJob leaves out.
+const defaultAttempts = 5;
+const defaultTimeoutMs = 15 * minuteMs;
 
 export function Job() {
   const namespace = useNamespace();
@@ -81,7 +85,6 @@ export function Job() {
 }
 
 function DefinitionPanel({ job }: { job: Definition }) {
-  const attempts = job.retry?.maxAttempts;
   return (
     <Panel title="Definition">
       <div className="padded">
@@ -90,8 +93,8 @@ function DefinitionPanel({ job }: { job: Definition }) {
             ["Handler", job.handler],
             ["Paused", job.paused && <Stamped by={job.paused} />],
             ["Delivery", job.atMostOnce ? "At most once" : "At least once"],
-            ["Gives up after", !job.atMostOnce && attempts && counted(attempts, "attempt")],
-            ["Timeout", job.timeout && formatLength(lengthMs(job.timeout))],
+            ["Gives up after", !job.atMostOnce && counted(job.retry?.maxAttempts || defaultAttempts, "attempt")],
+            ["Timeout", formatLength(lengthMs(job.timeout) || defaultTimeoutMs)],
             ["Expires after", job.deliverWithin && formatLength(lengthMs(job.deliverWithin))],
             ["On overlap", enumText(OverlapPolicySchema, job.overlap || OverlapPolicy.ALLOW)],
             ["Durable", job.durable && "Yes"],

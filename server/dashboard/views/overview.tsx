@@ -35,7 +35,9 @@ export function Overview() {
       {problems.length > 0 && (
         <Alert color="orange" icon={<AlertIcon />}>
           {problems.map(({ name, finding }) => (
-            <span key={name}>{finding} </span>
+            <div key={name} className="clamp">
+              <b>{name}:</b> {finding}
+            </div>
           ))}
           <Link href={to("cluster")}>See what to do</Link>
         </Alert>
