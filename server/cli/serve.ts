@@ -19,7 +19,7 @@ export function databaseOption() {
   return setting("--database <url>", "mysql://USER:PASSWORD@HOST/SCHEMA, or sqlite:PATH").default("sqlite:./detent.db");
 }
 
-function retention<Flags extends string>(flags: Flags, description: string, byDefault: string) {
+function retentionSetting<Flags extends string>(flags: Flags, description: string, byDefault: string) {
   const parse = (text: string) => durationMs(duration(text));
   return setting(flags, description).argParser(parse).default(parse(byDefault), byDefault);
 }
@@ -35,8 +35,10 @@ export function addServeCommand(program: Command): void {
         .default("127.0.0.1"),
     )
     .addOption(setting("--port <number>", "0 takes a free one").argParser(wholeNumber(0, 65_535)).default(7420))
-    .addOption(retention("--history-retention <duration>", "how long ended runs are kept", "7d"))
-    .addOption(retention("--failure-retention <duration>", "how long failed, expired and lost runs are kept", "30d"))
+    .addOption(retentionSetting("--history-retention <duration>", "how long ended runs are kept", "7d"))
+    .addOption(
+      retentionSetting("--failure-retention <duration>", "how long failed, expired and lost runs are kept", "30d"),
+    )
     .addOption(setting("--tls-cert <file>", "serve TLS with this certificate chain; reloaded when it changes"))
     .addOption(setting("--tls-key <file>", "the key of --tls-cert"))
     .addOption(setting("--tls-client-ca <file>", "admit only clients whose certificates this authority has signed"))
@@ -62,17 +64,14 @@ export function addServeCommand(program: Command): void {
       const logger = createLogger(options.logLevel);
       const { database, host, port, historyRetention: historyMs, failureRetention: failuresMs } = options;
       const { metricsPage, flush } = await startTelemetry(logger);
-      const server = await startServer({
-        database,
-        host,
-        port,
-        tls,
-        logger,
-        metricsPage,
-        retention: { historyMs, failuresMs },
-      });
+      const retention = { historyMs, failuresMs };
+      const signal = stopSignal();
+      const starting = startServer({ database, host, port, tls, logger, metricsPage, retention });
+      // A start that is waiting for the database has nothing to hand over.
+      const server = await Promise.race([starting, signal.then(() => undefined)]);
+      if (!server) process.exit(0);
 
-      logger.info({ signal: await stopSignal() }, "stopping");
+      logger.info({ signal: await signal }, "stopping");
       await server.stop();
       await flush();
       logger.info("stopped");

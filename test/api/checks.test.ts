@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { describe, expect, test } from "vitest";
 import { BadRequestSchema } from "../../gen/error_details_pb.ts";
@@ -198,4 +199,16 @@ describe("the inbox", () => {
   ])("refuses %s %s", (command, request, field) => {
     expect(() => decodeInbox("billing", command, request)).toThrow(expect.objectContaining({ field }));
   });
+});
+
+test("the requests in docs/api.md work as written", async () => {
+  const page = readFileSync(new URL("../../docs/api.md", import.meta.url), "utf8");
+  const [job, stream, preview] = Array.from(page.matchAll(/-d '([^']*)'/g), ([, json]) => JSON.parse(json as string));
+  const { fired } = await watch(server.client, stream);
+  await post(server, "ScheduleJob", job);
+  await expect.poll(() => fired[0]?.data).toEqual({ task: "42" });
+  expect((await post(server, "PreviewSchedule", preview)).fireTimes).toEqual([
+    "2027-03-08T00:00:00Z",
+    "2027-03-09T00:00:00Z",
+  ]);
 });

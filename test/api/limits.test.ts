@@ -118,6 +118,24 @@ describe.each(stores.filter((store) => store !== "mariadb"))("on %s, in a 200 MB
   });
 });
 
+/** For limits that take too long to reach. */
+function lower(name: keyof typeof LIMITS, value: number) {
+  const original = LIMITS[name];
+  Object.assign(LIMITS, { [name]: value });
+  onTestFinished(() => void Object.assign(LIMITS, { [name]: original }));
+}
+
+test.each([
+  ["calendars_per_namespace", "PutCalendar", (n: number) => ({ calendar: { name: `c${n}`, weekly: {} } })],
+  ["live_runs_per_job", "RunJob", () => ({ key: { name: "a" } })],
+] as const)("%s is allowed, and no more", async (name, method, request) => {
+  const server = await serve();
+  lower(name, 3);
+  await post(server, "ScheduleJob", jobRequest("a"));
+  for (const n of [1, 2, 3]) expect(await post(server, method, request(n))).not.toHaveProperty("code");
+  expect((await post(server, method, request(4))).message).toContain(`${name} of 3`);
+});
+
 describe("overload is refused, while firing and results go on", () => {
   async function expectWorkToGoOn(server: Awaited<ReturnType<typeof serve>>) {
     const { fired } = await watch(server.client, { handlers: ["h"] });
@@ -157,11 +175,29 @@ describe("overload is refused, while firing and results go on", () => {
     expect(new Set(await Promise.all(reads))).toEqual(new Set(["ok", "OVERLOADED"]));
   });
 
+  test("pending_edits, in the busy namespace alone", async () => {
+    const server = await serve();
+    lower("pending_edits", 10);
+    const busy = Promise.withResolvers<void>();
+    const transaction = server.engine.db.transaction(() => busy.promise);
+    const schedule = (namespace: string, name: string) =>
+      reasonOf(server.client.scheduleJob({ namespace, job: { key: { name }, handler: "h", durable: true } }));
+    const flood = times(50, (index) => schedule("busy", `job ${index}`));
+    expect(await Promise.race(flood)).toBe("OVERLOADED");
+    const quiet = schedule("quiet", "a");
+    // Calls on one connection arrive in order, so once this is answered, that one is waiting.
+    await reasonOf(server.client.deleteJob({}));
+    busy.resolve();
+    await transaction;
+    expect(await quiet).toBe("ok");
+    const stored = (await Promise.all(flood)).filter((reason) => reason === "ok");
+    expect((await server.client.listJobs({ namespace: "busy" })).jobs).toHaveLength(stored.length);
+    await expectWorkToGoOn(server);
+  });
+
   test("streams_per_node", async () => {
     const server = await serve();
-    const { streams_per_node } = LIMITS;
-    Object.assign(LIMITS, { streams_per_node: 3 });
-    onTestFinished(() => void Object.assign(LIMITS, { streams_per_node }));
+    lower("streams_per_node", 3);
     const open = () => watch(server.client, { handlers: ["other"] });
     const [first] = [await open(), await open(), await open()];
     expect(await (await open()).ended).toBe("OVERLOADED");

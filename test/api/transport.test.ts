@@ -107,7 +107,8 @@ test("silent sockets are closed, wherever they stop", async () => {
   const { port } = await serve({ patience: { pingMs: 50, overdueMs: 50, silenceMs: 400 } });
   const head = "POST /detent.v1.SchedulerService/ListJobs HTTP/1.1\r\nHost: localhost\r\n";
   const body = `${head}Content-Type: application/json\r\nContent-Length: 2\r\n\r\n{`;
-  const sent = ["", "P", head, body, `${body}}`, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"];
+  const grpc = body.replace("application/json", "application/grpc\r\nOrigin: null");
+  const sent = ["", "P", head, body, `${body}}`, grpc, "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"];
   const sockets = sent.map((text) => {
     const socket = net.connect(port, "127.0.0.1").on("error", () => {});
     socket.resume().write(text);

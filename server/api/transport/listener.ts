@@ -45,8 +45,8 @@ export async function listen(options: ListenOptions, handle: RequestHandler): Pr
     });
     if ("stream" in request) return handle(request, response, pulses.get(request.stream.session));
     if (onIdle) response.setHeader("connection", "close");
-    // A call has timers of its own; this one is for the silence before and between calls.
-    request.socket.setTimeout(0);
+    // The socket's timer is for the peer's silence, so it rests while the answer is ours to give.
+    request.once("end", () => response.writableEnded || request.socket.setTimeout(0));
     response.once("finish", () => request.socket.setTimeout(patience.silenceMs));
     handle(request, response, undefined);
   };
