@@ -60,7 +60,8 @@ function mysqlDdl(collation: string): Ddl {
       const options = `ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4 COLLATE = ${collation}`;
       return [`CREATE TABLE IF NOT EXISTS ${name} (${[columns, ...keys].join(", ")}) ${options}`];
     },
-    view: (name, select) => [`CREATE OR REPLACE SQL SECURITY INVOKER VIEW ${name} AS ${select}`],
+    // Left to itself, MySQL may work out every row of a view before it looks for the one that was asked for.
+    view: (name, select) => [`CREATE OR REPLACE ALGORITHM = MERGE SQL SECURITY INVOKER VIEW ${name} AS ${select}`],
     expressions: mysqlExpressions(collation),
   };
 }

@@ -1,7 +1,8 @@
 import type { Ddl } from "./migrations.ts";
 import { jobIsLive } from "./reads/conditions.ts";
+import { explainView } from "./reads/explain/select.ts";
 
-/** The Quartz names that are views, because a table would slow the fire path. */
+/** The Quartz names that are views, because a table would slow the fire path, and explain for a SQL prompt. */
 export function views(ddl: Ddl): string[][] {
   const { concat, exact, jsonText } = ddl.expressions;
   // POLICY holds only what differs from the defaults.
@@ -44,5 +45,6 @@ export function views(ddl: Ddl): string[][] {
       `SELECT s.SCHED_NAME, n.INSTANCE_NAME, n.LAST_CHECKIN_TIME, n.CHECKIN_INTERVAL, n.VERSION, n.CLOCK_OFFSET
        FROM DETENT_NODES n CROSS JOIN DETENT_NAMESPACES s`,
     ),
+    ddl.view("DETENT_EXPLAIN", explainView(ddl.expressions)),
   ];
 }

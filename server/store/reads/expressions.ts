@@ -11,6 +11,8 @@ export interface Expressions {
   /** NULL where the path is absent or the JSON is corrupt. */
   jsonText(column: string, path: string): string;
   jsonInteger(column: string, path: string): string;
+  /** In a JSON path, the index of an array's last element. */
+  lastIndex: string;
 }
 
 export function mysqlExpressions(collation: string): Expressions {
@@ -25,6 +27,7 @@ export function mysqlExpressions(collation: string): Expressions {
     dateTime: (instant) => exact(`DATE '1970-01-01' + INTERVAL FLOOR((${instant}) / 1000) SECOND`),
     jsonText: (column, path) => exact(json(column, path)),
     jsonInteger: (column, path) => `CAST(${json(column, path)} AS SIGNED)`,
+    lastIndex: "last",
   };
 }
 
@@ -37,4 +40,5 @@ export const sqliteExpressions: Expressions = {
   dateTime: (instant) => `datetime((${instant}) / 1000, 'unixepoch')`,
   jsonText: sqliteJson,
   jsonInteger: sqliteJson,
+  lastIndex: "#-1",
 };

@@ -1,0 +1,27 @@
+import type { ServiceImpl } from "@connectrpc/connect";
+import { Cause } from "../../../gen/detent/v1/queries_pb.ts";
+import type { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
+import { Refusal } from "../../errors.ts";
+import type { Session } from "../../store/database.ts";
+import { keyText } from "../../store/model.ts";
+import { diagnose } from "../../store/reads/diagnose.ts";
+import { explain } from "../../store/reads/explain/index.ts";
+import { callerOf } from "../caller.ts";
+import { instantOf, keyOf, namespaceOf } from "../fields.ts";
+import { namespacesOf } from "./installation.ts";
+
+export function diagnosisHandlers(db: Session) {
+  return {
+    async explain(request) {
+      const [namespace, key] = [namespaceOf(request), keyOf("key", request.key)];
+      const found = await explain(db, namespace, key, request.at && instantOf("at", request.at));
+      if (found) return { ...found, cause: Cause[found.cause] };
+      const message = `there is no job ${keyText(key)} in the namespace ${namespace}, and no history of one`;
+      throw new Refusal("notFound", "JOB_NOT_FOUND", message);
+    },
+
+    async diagnose(_, context) {
+      return { checks: await diagnose(db, namespacesOf(callerOf(context))) };
+    },
+  } satisfies Partial<ServiceImpl<typeof SchedulerService>>;
+}
