@@ -43,6 +43,12 @@ describe.concurrent("detent work", () => {
     expect(attempts.map(({ error }) => error)).toEqual(["sh exited with 1: disk full", "sh exited with 2: disk full"]);
   });
 
+  test.runIf(process.platform === "linux")("says when data cannot fit in the environment", async ({ rig, expect }) => {
+    const { client, ended } = await setUp(rig, "true");
+    await client.scheduleJob(job("a", undefined, { data: { text: "x".repeat(200_000) } }));
+    expect((await ended("failed")).attempts).toMatchObject([{ error: expect.stringContaining("too large") }]);
+  });
+
   test("kills a cancelled program that ignores SIGTERM", async ({ rig, expect }) => {
     const { worker, client, ended } = await setUp(rig, 'trap "" TERM; echo $$; sleep 50; echo survived');
     await client.scheduleJob(job("a"));

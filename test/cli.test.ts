@@ -2,11 +2,13 @@ import { randomUUID } from "node:crypto";
 import { afterAll, describe, test, vi } from "vitest";
 import { Detent, PermanentError } from "../sdk/index.ts";
 import { run } from "../server/cli/program.ts";
+import { certificateMaker } from "./api/certificates.ts";
 import { runDetent, startDetent, startNode } from "./support/node.ts";
 import { freePort } from "./support/process.ts";
 import { until } from "./support/rig.ts";
 import { createDatabase } from "./support/stores.ts";
 
+const certify = certificateMaker();
 const database = await createDatabase("sqlite");
 const node = await startNode({ database });
 afterAll(async () => {
@@ -214,6 +216,37 @@ describe("the command line", () => {
     context
       .expect([code, stderr])
       .toEqual([5, context.expect.stringMatching(`^detent: cannot reach .*${address}.*\n$`)]);
+  });
+
+  test("connects with mutual TLS and a token", async (context) => {
+    const { expect, onTestFinished } = context;
+    const { detent, attempt } = setUp(context);
+    const authority = certify("authority");
+    const [server, client] = ["server", "client"].map((name) => certify(name, authority));
+    const guarded = await createDatabase("sqlite");
+    onTestFinished(() => guarded.drop());
+    const token = (await detent(`token create viewer --role read --all-namespaces --database ${guarded.url}`)).trim();
+    const args = ["--tls-cert", server.cert, "--tls-key", server.key, "--tls-client-ca", authority.cert];
+    const secure = await startNode({ database: guarded, args });
+    onTestFinished(() => secure.kill());
+
+    const trusting = `--server localhost:${secure.port} --ca-cert ${authority.cert}`;
+    const known = `${trusting} --client-cert ${client.cert} --client-key ${client.key}`;
+    expect(await detent(`nodes ${known} --token ${token}`)).toMatch(/ live /);
+    const refused = [
+      `nodes ${trusting}`,
+      `nodes ${known}`,
+      `groups pause a ${known} --token ${token}`,
+      `work h ${known} -- true`,
+    ];
+    const answers = [];
+    for (const line of refused) answers.push(await attempt(line));
+    expect(answers.map(({ code, stderr }) => [code, stderr.split("\n").length - 1])).toEqual([
+      [5, 1],
+      [6, 1],
+      [6, 1],
+      [6, 1],
+    ]);
   });
 
   test("names the Node that it needs", async ({ expect }) => {
