@@ -22,7 +22,7 @@ export function editHandlers(engine: Engine) {
     return async (request: Parameters<(typeof COMMANDS)[Name]>[0], context: HandlerContext) => {
       const command = COMMANDS[name](request as never);
       const origin = originOf(namespaceOf(request), context);
-      return respond(await engine.edit(editOf(origin, request as { requestId?: string }, command)));
+      return respond(await engine.edit(editOf(origin, request as { requestId?: string }, command), context.signal));
     };
   }
 
@@ -60,7 +60,8 @@ export function editHandlers(engine: Engine) {
       const { independent, validateOnly } = request;
       const checked = checkBatch(request, originOf(namespaceOfBatch(request), context));
       const edits = checked.filter((edit): edit is Edit<ScheduleCommand> => !(edit instanceof Refusal));
-      const answers = edits.length === 0 ? [] : await engine.editAll(edits, { independent, validateOnly });
+      const answers =
+        edits.length === 0 ? [] : await engine.editAll(edits, { independent, validateOnly }, context.signal);
       let next = 0;
       return { results: checked.map((edit) => toResult(edit instanceof Refusal ? edit : (answers[next++] as Answer))) };
     },

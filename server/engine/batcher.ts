@@ -1,0 +1,101 @@
+import { Refusal } from "../errors.ts";
+import { LIMITS, type LimitName, overloaded } from "../limits.ts";
+
+interface Waiter<In, Out> {
+  item: In;
+  weight: number;
+  signal?: AbortSignal;
+  resolve(result: Out): void;
+  reject(error: unknown): void;
+}
+
+export interface BatcherOptions<In, Out> {
+  /** Answers each item, in order. */
+  run(namespace: string, items: In[]): Promise<Out[]>;
+  /** A batch grows to this weight; one heavier item goes alone. */
+  maxWeight: number;
+  /** The limit on the weight that may wait. */
+  limit: LimitName;
+}
+
+/** Leaves the rest of the pool to firing. */
+const NAMESPACES_AT_ONCE = 3;
+
+/**
+ * Lets concurrent calls share a transaction. Each namespace has one batch under way, and what arrives meanwhile forms
+ * the next, so a lone call waits for no timer and a crowd pays for one commit.
+ */
+export class Batcher<In, Out> {
+  readonly #options: BatcherOptions<In, Out>;
+  /** In the order in which namespaces get their turn. */
+  readonly #queues = new Map<string, Waiter<In, Out>[]>();
+  readonly #busy = new Set<string>();
+  #pendingWeight = 0;
+  #scheduled = false;
+
+  constructor(options: BatcherOptions<In, Out>) {
+    this.#options = options;
+  }
+
+  /** An item whose caller has gone by its turn is dropped, or timeouts and retries would keep an overload alive. */
+  add(namespace: string, item: In, weight = 1, signal?: AbortSignal): Promise<Out> {
+    const { limit } = this.#options;
+    const queue = this.#queues.get(namespace);
+    // A namespace with nothing waiting is let in a while longer, so that a busy one cannot shut out the others.
+    if (this.#pendingWeight + weight > LIMITS[limit] * (queue ? 1 : 2)) return Promise.reject(overloaded(limit));
+    this.#pendingWeight += weight;
+    return new Promise((resolve, reject) => {
+      if (queue) queue.push({ item, weight, signal, resolve, reject });
+      else this.#queues.set(namespace, [{ item, weight, signal, resolve, reject }]);
+      this.#schedule();
+    });
+  }
+
+  /** Waits out this turn of the event loop, in which more calls may be read. */
+  #schedule(): void {
+    if (this.#scheduled) return;
+    this.#scheduled = true;
+    setImmediate(() => {
+      this.#scheduled = false;
+      for (const [namespace, queue] of this.#queues) {
+        if (this.#busy.size === NAMESPACES_AT_ONCE) break;
+        if (!this.#busy.has(namespace)) void this.#serve(namespace, queue);
+      }
+    });
+  }
+
+  async #serve(namespace: string, queue: Waiter<In, Out>[]): Promise<void> {
+    let [count, weight] = [0, 0];
+    for (const waiter of queue) {
+      if (count > 0 && weight + waiter.weight > this.#options.maxWeight) break;
+      [count, weight] = [count + 1, weight + waiter.weight];
+    }
+    const batch = queue.splice(0, count);
+    this.#busy.add(namespace);
+    this.#queues.delete(namespace);
+    if (queue.length > 0) this.#queues.set(namespace, queue);
+    const { wanted, abandoned = [] } = Object.groupBy(batch, ({ signal }) =>
+      signal?.aborted ? "abandoned" : "wanted",
+    );
+    for (const waiter of abandoned)
+      waiter.reject(new Refusal("unavailable", "ABANDONED", "the caller stopped waiting"));
+    if (wanted) await this.#answer(namespace, wanted);
+    this.#pendingWeight -= weight;
+    this.#busy.delete(namespace);
+    if (this.#queues.size > 0) this.#schedule();
+  }
+
+  async #answer(namespace: string, batch: Waiter<In, Out>[]): Promise<void> {
+    try {
+      const results = await this.#options.run(
+        namespace,
+        batch.map((waiter) => waiter.item),
+      );
+      for (const [index, waiter] of batch.entries()) waiter.resolve(results[index] as Out);
+    } catch (error) {
+      // An unforeseen fault may lie with one item, which must then fail alone.
+      if (error instanceof Refusal || batch.length === 1) for (const waiter of batch) waiter.reject(error);
+      else for (const waiter of batch) await this.#answer(namespace, [waiter]);
+    }
+  }
+}

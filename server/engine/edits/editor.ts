@@ -1,0 +1,55 @@
+import { Refusal } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import { Batcher } from "../batcher.ts";
+import type { Answer, Edit, ScheduleCommand, WideCommand } from "../commands.ts";
+import type { Context } from "../context.ts";
+import { type Transaction, transact } from "../transaction.ts";
+import { applyEditLists, applyWideEdit, type EditList } from "./apply.ts";
+import { isJobEdit } from "./job-commands.ts";
+import type { Step } from "./steps.ts";
+
+/** A step may rewrite a thousand jobs, so fewer of them may wait. */
+const STEP_WEIGHT = 10;
+
+/** Applies callers' edits. Concurrent commands on single jobs share a transaction, and each is refused alone. */
+export class Editor {
+  readonly #lists: Batcher<EditList, (Answer | Refusal)[]>;
+  readonly #steps: Batcher<(tx: Transaction) => Promise<unknown>, unknown>;
+
+  constructor(context: Context) {
+    this.#lists = new Batcher({
+      maxWeight: LIMITS.batch_size,
+      limit: "pending_edits",
+      run: (namespace, lists) => transact(context, namespace, "edit", (tx) => applyEditLists(tx, lists)),
+    });
+    this.#steps = new Batcher({
+      maxWeight: STEP_WEIGHT,
+      limit: "pending_edits",
+      run: (namespace, steps) => Promise.all(steps.map((work) => transact(context, namespace, "edit", work))),
+    });
+  }
+
+  async edit(edit: Edit, signal?: AbortSignal): Promise<Answer> {
+    if (!isJobEdit(edit)) return applyWideEdit(this.step(edit.namespace), edit as Edit<WideCommand>);
+    const [answer] = await this.#lists.add(edit.namespace, { edits: [edit] }, 1, signal);
+    if (answer instanceof Refusal) throw answer;
+    return answer as Answer;
+  }
+
+  async editAll(
+    edits: Edit<ScheduleCommand>[],
+    options: Omit<EditList, "edits">,
+    signal?: AbortSignal,
+  ): Promise<(Answer | Refusal)[]> {
+    if (!edits[0]) return [];
+    const answers = await this.#lists.add(edits[0].namespace, { edits, ...options }, edits.length, signal);
+    const last = answers.at(-1);
+    if (last instanceof Refusal && !options.independent) throw last.within(`requests[${answers.length - 1}]`);
+    return answers;
+  }
+
+  /** Gives each step its own transaction, in turn with this node's other steps in the namespace. */
+  step(namespace: string): Step {
+    return <T>(work: (tx: Transaction) => Promise<T>) => this.#steps.add(namespace, work, STEP_WEIGHT) as Promise<T>;
+  }
+}

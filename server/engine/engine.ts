@@ -1,0 +1,203 @@
+import { randomBytes } from "node:crypto";
+import { EventEmitter } from "node:events";
+import { hostname } from "node:os";
+import type { Logger } from "pino";
+import { messageOf, type Refusal } from "../errors.ts";
+import type { Database } from "../store/database.ts";
+import { findAcquiredBy } from "../store/lapses.ts";
+import type { TriggerSpec } from "../store/model.ts";
+import { readTokenSecret } from "../store/namespaces.ts";
+import { returnToWaiting } from "../store/triggers.ts";
+import { Clock } from "./clock.ts";
+import type {
+  Answer,
+  Cancellation,
+  Edit,
+  InboxDecoder,
+  Result,
+  ResultAnswer,
+  ScheduleCommand,
+  WatchRequest,
+} from "./commands.ts";
+import type { Context } from "./context.ts";
+import { Editor } from "./edits/editor.ts";
+import { Inbox } from "./edits/inbox.ts";
+import type { EngineEvents } from "./events.ts";
+import { Dispatcher } from "./firing/dispatcher.ts";
+import { Ids } from "./ids.ts";
+import { Loop, type Pace } from "./loop.ts";
+import { type Observation, observe } from "./observer.ts";
+import { preview } from "./preview.ts";
+import { type Beat, Completer } from "./runs/completer.ts";
+import { SettingsCache } from "./settings.ts";
+import { Tokens } from "./tokens.ts";
+import { DEFAULT_RETENTION, Janitor, journalRetentionMs, type Retention } from "./upkeep/janitor.ts";
+import { CHECK_IN_MS, Membership } from "./upkeep/membership.ts";
+import { repairAcquired, repairBlocked, rescueRuns } from "./upkeep/rescuer.ts";
+import { BUCKET_MS, Stats } from "./upkeep/stats.ts";
+import { Roster } from "./watchers/roster.ts";
+import type { Watcher } from "./watchers/watcher.ts";
+
+export type { Retention, Watcher };
+
+export interface EngineOptions {
+  db: Database;
+  logger: Logger;
+  version: string;
+  decodeInbox: InboxDecoder;
+  retention?: Partial<Retention>;
+}
+
+/** How soon a node notices what another has stored. */
+const POLL: Pace = { intervalMs: 80, restFactor: 4, maxIntervalMs: 1000 };
+
+/** One node's scheduler. It wires the services together, and holds no logic of its own. */
+export class Engine {
+  readonly name: string;
+  readonly db: Database;
+  readonly events: EventEmitter<EngineEvents>;
+  readonly #context: Context;
+  readonly #retention: Retention;
+  readonly #membership: Membership;
+  readonly #editor: Editor;
+  readonly #completer: Completer;
+  readonly #roster: Roster;
+  readonly #dispatcher: Dispatcher;
+  readonly #stats: Stats;
+  readonly #loops: Loop[] = [];
+  readonly #draining = new AbortController();
+  #drained: Promise<void> | undefined;
+
+  static async start(options: EngineOptions): Promise<Engine> {
+    const { db, logger } = options;
+    const engine = new Engine(options, {
+      name: `${hostname().slice(0, 100)}-${process.pid}-${randomBytes(3).toString("hex")}`,
+      db,
+      clock: new Clock(db.manualClock),
+      ids: new Ids(db),
+      tokens: new Tokens(await readTokenSecret(db)),
+      settings: new SettingsCache(),
+      events: new EventEmitter(),
+      log: logger,
+    });
+    await engine.#context.ids.restock();
+    await engine.#membership.join();
+    for (const loop of engine.#loops) loop.wake();
+    return engine;
+  }
+
+  private constructor({ version, decodeInbox, retention }: EngineOptions, context: Context) {
+    ({ name: this.name, db: this.db, events: this.events } = context);
+    this.#context = context;
+    const { historyMs = DEFAULT_RETENTION.historyMs, failuresMs = DEFAULT_RETENTION.failuresMs } = retention ?? {};
+    this.#retention = { historyMs, failuresMs };
+    this.#editor = new Editor(context);
+    this.#completer = new Completer(context);
+    const membership = new Membership(context, version);
+    const roster = new Roster(context, this.#completer);
+    const dispatcher = new Dispatcher(context, roster, new Inbox(context, decodeInbox));
+    const stats = new Stats(context);
+    const janitor = new Janitor(context, this.#editor, this.#retention, () => dispatcher.backlogged);
+    [this.#membership, this.#roster, this.#dispatcher, this.#stats] = [membership, roster, dispatcher, stats];
+
+    const loop = (name: string, pace: Pace, pass: () => Promise<unknown>) => {
+      this.#loops.push(new Loop(name, context.log, pace, pass));
+      return this.#loops.at(-1) as Loop;
+    };
+    const costly = (intervalMs: number): Pace => ({ intervalMs, restFactor: 10 });
+    loop("check-in", { intervalMs: CHECK_IN_MS }, () => membership.checkIn());
+    const vouch = loop("vouch", { intervalMs: CHECK_IN_MS }, () => roster.vouch());
+    loop("recover", { intervalMs: CHECK_IN_MS }, async () => void ((await membership.recoverPeers()) && rescue.wake()));
+    const rescue = loop("rescue", { ...costly(1000), maxIntervalMs: 2000 }, () => rescueRuns(context, membership));
+    loop("repair acquired", { intervalMs: 2000 }, () => repairAcquired(context));
+    loop("repair blocked", costly(10_000), () => repairBlocked(context));
+    loop("recheck", POLL, () => roster.recheck(context.db.manualClock ? 0 : undefined));
+    const poll = loop("poll", POLL, () => dispatcher.poll());
+    loop("retire", { intervalMs: 2000 }, () => janitor.retire());
+    loop("trim", { intervalMs: Math.max(1000, Math.min(30_000, historyMs / 10)) }, () => janitor.trim());
+    loop("backlog", costly(BUCKET_MS), () => stats.measureBacklog());
+    loop("stats", { intervalMs: 2000 }, () => stats.save());
+    roster.on("opened", () => poll.wake()).on("closed", () => vouch.wake());
+  }
+
+  /** The database's time, estimated. */
+  now(): number {
+    return this.#context.clock.now();
+  }
+
+  edit(edit: Edit, signal?: AbortSignal): Promise<Answer> {
+    return this.#editor.edit(edit, signal);
+  }
+
+  editAll(
+    edits: Edit<ScheduleCommand>[],
+    options: { independent?: boolean; validateOnly?: boolean },
+    signal?: AbortSignal,
+  ): Promise<(Answer | Refusal)[]> {
+    return this.#editor.editAll(edits, options, signal);
+  }
+
+  preview(namespace: string, spec: TriggerSpec, after: number, count: number): Promise<number[]> {
+    return preview(this.db, namespace, spec, after, count);
+  }
+
+  watch(request: WatchRequest): Promise<Watcher> {
+    return this.#roster.open(request);
+  }
+
+  complete(namespace: string, results: Result[]): Promise<ResultAnswer[]> {
+    return this.#completer.complete(namespace, results);
+  }
+
+  heartbeat(namespace: string, beats: Beat[]): Promise<Cancellation[]> {
+    return this.#completer.heartbeat(namespace, beats);
+  }
+
+  observe(namespace: string, cursor: string | undefined, signal: AbortSignal): AsyncIterable<Observation> {
+    const either = AbortSignal.any([signal, this.#draining.signal]);
+    return observe(this.#context, namespace, cursor || undefined, journalRetentionMs(this.#retention), either);
+  }
+
+  /** A node that is not live should be restarted. One that is not ready should be sent no calls. */
+  health(): { live: boolean; ready: boolean; problem?: string } {
+    const stalled = this.#dispatcher.stalled ? "fire" : this.#loops.find((loop) => loop.stalled)?.name;
+    if (stalled) return { live: false, ready: false, problem: `the ${stalled} loop has stalled` };
+    if (this.#draining.signal.aborted) return { live: true, ready: false, problem: "this node is stopping" };
+    if (this.#membership.connected) return { live: true, ready: true };
+    return { live: true, ready: false, problem: this.#membership.problem ?? "the database is not answering" };
+  }
+
+  /** For a clock that is moved by hand: runs every service until none has anything left to do. */
+  async settle(): Promise<void> {
+    do for (const loop of this.#loops) await loop.finish();
+    while (await this.#dispatcher.sweep());
+  }
+
+  /** The first half of a clean stop: fires no more, and ends the streams. Edits and results are still taken. */
+  drain(): Promise<void> {
+    this.#drained ??= this.#orLog(async () => {
+      await this.#halt();
+      await this.#roster.drain();
+      const acquired = await findAcquiredBy(this.db, this.name);
+      await this.db.transaction((tx) => returnToWaiting(tx, acquired, "ACQUIRED"));
+    });
+    return this.#drained;
+  }
+
+  /** Without `drain` first, it leaves the database as a crash would. The caller then closes the database. */
+  async stop(): Promise<void> {
+    await (this.#drained ?? this.#halt());
+    this.#roster.endAll();
+    if (this.#drained) await this.#orLog(() => this.#stats.save().then(() => this.#membership.leave()));
+  }
+
+  async #halt(): Promise<void> {
+    this.#draining.abort();
+    await Promise.all([this.#dispatcher.stop(), ...this.#loops.map((loop) => loop.stop())]);
+  }
+
+  /** What a stopping node fails to hand over, its peers recover. */
+  async #orLog(work: () => Promise<void>): Promise<void> {
+    await work().catch((error) => this.#context.log.warn({ cause: messageOf(error) }, "could not stop cleanly"));
+  }
+}
