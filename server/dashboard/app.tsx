@@ -7,6 +7,7 @@ import { SignIn } from "./components/sign-in.tsx";
 import { rpc } from "./lib/api.ts";
 import { NamespaceContext, usePlace, type View } from "./lib/place.ts";
 import { useZonePreference, ZoneContext } from "./lib/time.ts";
+import { useStandingError } from "./lib/use-standing-error.ts";
 import { Cluster } from "./views/cluster.tsx";
 import { Job } from "./views/job.tsx";
 import { Jobs } from "./views/jobs.tsx";
@@ -33,7 +34,7 @@ export function App() {
     if (listed.isSuccess && !param("ns")) set({ ns: namespace });
   });
 
-  if (listed.error?.code === Code.Unauthenticated) return <SignIn />;
+  if (useStandingError(listed)?.code === Code.Unauthenticated) return <SignIn />;
   if (!listed.isFetched) return null;
   const Current = views[view as View] ?? Overview;
   return (

@@ -39,7 +39,7 @@ test("tokens sign in, roles are told apart, and a revoked token or a stopped nod
   const admin = await tokenCommand("create", "ops", "--role", "admin", "--all-namespaces");
   const reader = await tokenCommand("create", "viewer", "--role", "read", "--namespace", "shop");
   const key = { group: "billing", name: "invoice" };
-  await spaceOn(node.url, "shop", admin).schedule({ key });
+  await spaceOn(node.url, "shop", admin).schedule({ key }, { once: { at: "2090-01-01T00:00:00Z" } });
   await expect(spaceOn(node.url, "shop").runStates()).rejects.toThrow("a token is needed");
   const signIn = async (token: string) => {
     await page.getByLabel("Access token").fill(token);

@@ -1,5 +1,4 @@
 import { useComputedColorScheme } from "@mantine/core";
-import { useElementSize, useMergedRef } from "@mantine/hooks";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import uPlot from "uplot";
 import { formatClock, useZone } from "../lib/time.ts";
@@ -25,7 +24,6 @@ interface ChartProps {
 const height = 136;
 
 export function Chart({ title, figure, note, timesMs, series, format, bars = false }: ChartProps) {
-  const { ref, width } = useElementSize<HTMLDivElement>();
   const holder = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
   const [hovered, setHovered] = useState<number | null>(null);
@@ -35,13 +33,20 @@ export function Chart({ title, figure, note, timesMs, series, format, bars = fal
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: a canvas is drawn anew for a theme; data is set below.
   useEffect(() => {
-    if (!holder.current || width === 0) return;
+    const element = holder.current;
+    if (!element) return;
+    const size = () => ({ width: element.clientWidth, height });
     const options = plotOptions(series, format, bars, zone);
     const hooks = { setCursor: [({ cursor }: uPlot) => setHovered(cursor.idx ?? null)] };
-    const created = new uPlot({ ...options, width, height, hooks }, data, holder.current);
+    const created = new uPlot({ ...options, ...size(), hooks }, data, element);
     plot.current = created;
-    return () => created.destroy();
-  }, [width, zone, scheme]);
+    const resizes = new ResizeObserver(() => created.setSize(size()));
+    resizes.observe(element);
+    return () => {
+      resizes.disconnect();
+      created.destroy();
+    };
+  }, [zone, scheme]);
   useEffect(() => plot.current?.setData(data));
 
   const hoveredMs = timesMs[hovered ?? -1];
@@ -64,7 +69,7 @@ export function Chart({ title, figure, note, timesMs, series, format, bars = fal
           })}
         </ul>
       </div>
-      <div ref={useMergedRef(ref, holder)} style={{ height }} role="img" aria-label={`${title} over time`} />
+      <div ref={holder} style={{ height }} role="img" aria-label={`${title} over time`} />
     </section>
   );
 }

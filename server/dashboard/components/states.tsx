@@ -1,15 +1,21 @@
+import type { ConnectError } from "@connectrpc/connect";
 import { Alert, Skeleton, Stack } from "@mantine/core";
 import { AlertIcon } from "@primer/octicons-react";
+import type { UseQueryResult } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { describeError } from "../lib/api.ts";
+import { useStandingError } from "../lib/use-standing-error.ts";
 
 interface LoadedProps<Data> {
-  query: { data: Data | undefined; error: unknown };
+  query: UseQueryResult<Data, ConnectError>;
   children: (data: Data) => ReactNode;
 }
 
 /** Shows a query's answer. When a refresh fails, the last answer stays on show under the error. */
-export function Loaded<Data>({ query: { data, error }, children }: LoadedProps<Data>) {
+export function Loaded<Data>({ query, children }: LoadedProps<Data>) {
+  const error = useStandingError(query);
+  // A placeholder answers an earlier question, so it does not belong beside this one's error.
+  const data = error && query.isPlaceholderData ? undefined : query.data;
   if (data === undefined && !error) {
     return (
       <Stack p="md" gap="sm" aria-busy>
@@ -20,7 +26,7 @@ export function Loaded<Data>({ query: { data, error }, children }: LoadedProps<D
   }
   return (
     <>
-      {Boolean(error) && <Problem error={error} stale={data !== undefined} />}
+      {error && <Problem error={error} stale={data !== undefined} />}
       {data !== undefined && children(data)}
     </>
   );

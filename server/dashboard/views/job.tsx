@@ -19,6 +19,7 @@ import { TriggerPanel } from "../components/trigger-panel.tsx";
 import { client, rpc } from "../lib/api.ts";
 import { useNamespace, usePlace } from "../lib/place.ts";
 import { formatLength, lengthMs, minuteMs } from "../lib/time.ts";
+import { useStandingError } from "../lib/use-standing-error.ts";
 import { counted, enumText, keyText } from "../lib/words.ts";
 
 // The contract's defaults, which GetJob leaves out.
@@ -30,7 +31,7 @@ export function Job() {
   const { param } = usePlace();
   const key = create(KeySchema, { group: param("group") || "DEFAULT", name: param("name") });
   const query = useQuery(rpc.getJob, { namespace, key });
-  const gone = query.error?.code === Code.NotFound;
+  const gone = useStandingError(query)?.code === Code.NotFound;
   const job = gone ? undefined : query.data?.job;
   const runNow = async () => {
     const { state } = await client.runJob({ namespace, key });
