@@ -41,8 +41,8 @@ test("one trace runs from the producer through the fire to the handler, and hold
   onTestFinished(() => server.stop());
   const detent = clientOf(server);
 
-  let runId: string;
-  detent.work({ mail: (run) => void (runId = run.runId) });
+  const runIds: string[] = [];
+  detent.work({ mail: (run) => void runIds.push(run.runId) });
   const job = { key: { group: "billing", name: "invoice" }, handler: "mail", data: { password: secret } };
   await trace.getTracer("shop").startActiveSpan("checkout", async (span) => {
     await detent.scheduleJob({ job, triggers: now() });
@@ -60,7 +60,7 @@ test("one trace runs from the producer through the fire to the handler, and hold
   for (const span of chain.slice(1)) {
     expect(span.attributes).toMatchObject({ "detent.job.group": "billing", "detent.job.name": "invoice" });
   }
-  expect(chain.slice(2).map((span) => span.attributes["detent.run.id"])).toEqual([runId, runId]);
+  expect(chain.slice(2).map((span) => span.attributes["detent.run.id"])).toEqual([...runIds, ...runIds]);
   const told = exporter
     .getFinishedSpans()
     .map(({ name, attributes, events, status }) => [name, attributes, events, status]);

@@ -14,5 +14,5 @@ export default defineConfig({
     rolldownOptions: { checks: { moduleLevelDirective: false } },
     license: { fileName: "licenses.md" },
   },
-  server: { proxy: { "/detent.v1.": "http://127.0.0.1:7420" } },
+  server: { proxy: { "/detent.v1.": { target: "http://127.0.0.1:7420", changeOrigin: false } } },
 });

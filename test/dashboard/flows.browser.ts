@@ -171,6 +171,35 @@ test("a run that no watcher takes is explained and cancelled, and its deleted jo
   await panel(page, "History").toContain("Cancelled");
 });
 
+test("a job is explained at a given time, which is in the link", async ({ page, space }) => {
+  await space.schedule({ key }, farOff);
+  await page.goto(space.address("job", key));
+  await page.getByLabel("Ask about a time").fill("2093-01-01T09:00");
+  await panel(page, "Explanation").toContain("2093-01-01 00:00:00 UTC");
+  await page.reload();
+  await panel(page, "Explanation").toContain("2093-01-01 00:00:00 UTC");
+  expect(await page.getByLabel("Ask about a time").inputValue()).toMatch(/^2093-01-01T09:00/);
+});
+
+test("a namespace is picked from the keyboard, and says that it is paused", async ({ page, space }) => {
+  const { namespace } = space;
+  await space.schedule({ key }, farOff);
+  await space.client.pause({ namespace, target: { target: { case: "wholeNamespace", value: true } } });
+  await page.goto(space.address("", { ns: "elsewhere" }));
+  await page.getByRole("heading", { name: "Overview" }).waitFor();
+  await page.keyboard.press("Shift+Slash");
+  await page.getByRole("dialog", { name: "Keyboard shortcuts" }).waitFor();
+  await page.keyboard.press("Escape");
+  expect(new URL(page.url()).pathname).toBe("/");
+  await page.keyboard.press("3");
+  await page.getByRole("combobox", { name: "Namespace" }).fill(namespace.slice(0, 8));
+  await page.getByRole("option", { name: namespace, selected: false }).waitFor();
+  await page.keyboard.press("Enter");
+  await panel(page, "Scheduled jobs").toContain("billing/invoice");
+  await press(page, "Resume namespace");
+  await page.getByText("This namespace was paused").waitFor({ state: "detached" });
+});
+
 test("the theme follows the system until it is switched, and is then kept", async ({ page, space }) => {
   const background = () => page.evaluate("getComputedStyle(document.body).backgroundColor");
   await page.emulateMedia({ colorScheme: "dark" });
