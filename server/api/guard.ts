@@ -69,6 +69,8 @@ export function guard(handlers: Handlers, logger: Logger): Handlers {
 
 function begin(request: Message & { namespace?: string }, context: HandlerContext): void {
   peerOf(context).body = undefined;
+  // The token was checked when the headers came, and the body may have come much later.
+  if (callerOf(context).revoked.aborted) throw whyEnded(context);
   const { namespace } = request;
   // Only ListNamespaces has none, and it lists just the caller's own.
   if (namespace === undefined) return;

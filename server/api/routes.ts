@@ -12,6 +12,7 @@ import type { Keyring } from "./access/keyring.ts";
 import { requireRole } from "./access/rules.ts";
 import { callerKey } from "./caller.ts";
 import { editHandlers } from "./edits.ts";
+import { toConnectError } from "./errors.ts";
 import { guard } from "./guard.ts";
 import { healthHandlers } from "./health.ts";
 import { readHandlers } from "./reads/index.ts";
@@ -40,7 +41,8 @@ export function createRoutes(backend: Backend): Map<string, UniversalHandler> {
   const router = createConnectRouter({
     readMaxBytes: PROBE_BYTES,
     jsonOptions: { ignoreUnknownFields: false },
-    requestGate: (context) => admit(keyring, context),
+    requestGate: (context) =>
+      admit(keyring, context).catch((error) => Promise.reject(toConnectError(error, context.method.name, logger))),
   });
   const handlers = { ...editHandlers(engine), ...readHandlers(engine), ...workHandlers(engine, patience) };
   router.service(SchedulerService, guard(handlers, logger), {

@@ -6,6 +6,7 @@ import { examples } from "./help.ts";
 import { duration } from "./input/time.ts";
 import { nonEmpty, wholeNumber } from "./input/values.ts";
 
+const DEFAULT_PORT = 7420;
 const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"] as const;
 
 /** An option that can also be set by a variable: DETENT_LOG_LEVEL for --log-level. */
@@ -34,7 +35,7 @@ export function addServeCommand(program: Command): void {
         .argParser((text) => nonEmpty(text.trim()))
         .default("127.0.0.1"),
     )
-    .addOption(setting("--port <number>", "0 takes a free one").argParser(wholeNumber(0, 65_535)).default(7420))
+    .addOption(setting("--port <number>", "0 takes a free one").argParser(portOf).default(DEFAULT_PORT))
     .addOption(retentionSetting("--history-retention <duration>", "how long ended runs are kept", "7d"))
     .addOption(
       retentionSetting("--failure-retention <duration>", "how long failed, expired and lost runs are kept", "30d"),
@@ -76,6 +77,12 @@ export function addServeCommand(program: Command): void {
       await flush();
       logger.info("stopped");
     });
+}
+
+/** Beside a Service named "detent", Kubernetes sets DETENT_PORT to that Service's tcp:// address in every pod. */
+function portOf(text: string): number {
+  const isServiceLink = text.startsWith("tcp://") && process.env.DETENT_SERVICE_HOST !== undefined;
+  return isServiceLink ? DEFAULT_PORT : wholeNumber(0, 65_535)(text);
 }
 
 function tlsFilesOf(options: { tlsCert?: string; tlsKey?: string; tlsClientCa?: string }): TlsFiles | undefined {

@@ -1,10 +1,12 @@
-import { get } from "node:http";
+import { once } from "node:events";
+import { get, request } from "node:http";
 import type { DescMethod } from "@bufbuild/protobuf";
 import { createClient } from "@connectrpc/connect";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
 import { Health } from "../../gen/health/v1/health_pb.ts";
 import { createAccessToken, ROLES, revokeAccessToken } from "../../server/store/access-tokens.ts";
+import { DatabaseError } from "../../server/store/database-error.ts";
 import { connectTo, transportTo } from "../support/client.ts";
 import { runDetent } from "../support/node.ts";
 import { createDatabase, stores } from "../support/stores.ts";
@@ -123,6 +125,32 @@ test("the first token ends open streams; revoking the last ends its own, and ope
   expect([await work.ended, await events]).toEqual(["TOKEN_INVALID", "TOKEN_INVALID"]);
   expect(await reasonOf(holder.listJobs({}))).toBe("TOKEN_INVALID");
   expect(await reasonOf(client.listJobs({}))).toBe("TOKEN_MISSING");
+});
+
+test("a request that was begun before a revocation cannot be finished after it", async () => {
+  const { url, engine } = await serve();
+  const token = await createAccessToken(engine.db, { name: "slow", role: "admin", namespaces: ["*"] });
+  const { ended } = await watch(connectTo(url, { token }), { handlers: ["h"] });
+  const headers = { ...bearer(token), "content-type": "application/json" };
+  const call = request(`${url}/detent.v1.SchedulerService/ListJobs`, { method: "POST", headers });
+  const answered = once(call, "response");
+  call.write("{");
+  await post({ url }, "ListJobs", {}, headers);
+  await revokeAccessToken(engine.db, "slow");
+  await ended;
+  call.end("}");
+  expect((await answered)[0].statusCode).toBe(401);
+});
+
+test("while the database is down, a known token is admitted, and an unknown one is told to retry", async () => {
+  const { url, engine } = await serve();
+  const token = await createAccessToken(engine.db, { name: "known", role: "admin", namespaces: ["*"] });
+  const call = (token: string) => reasonOf(connectTo(url, { token }).deleteJob({}));
+  expect(await call(token)).toBe("INVALID_FIELD");
+  vi.spyOn(engine.db.q, "selectFrom").mockImplementation(() => {
+    throw new DatabaseError("connection refused");
+  });
+  expect([await call("detent_new"), await call(token)]).toEqual(["DATABASE_UNAVAILABLE", "INVALID_FIELD"]);
 });
 
 test("without tokens, web pages are kept out", async () => {

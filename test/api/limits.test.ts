@@ -110,6 +110,17 @@ describe.each(stores.filter((store) => store !== "mariadb"))("on %s, in a 200 MB
     expect((await post(node, "ScheduleJobs", body, { "content-type": type })).message).toContain("message_parts");
   });
 
+  test("a flood of large batches is answered or refused, and the node stays up", async () => {
+    const data = { text: "x".repeat(200_000) };
+    const body = JSON.stringify({
+      validateOnly: true,
+      requests: times(15, (index) => jobRequest(`big ${index}`, { data })),
+    });
+    const answers = await Promise.all(times(60, () => post(node, "ScheduleJobs", body)));
+    expect(answers.filter(({ results, reason }) => results?.length !== 15 && reason !== "OVERLOADED")).toEqual([]);
+    expect(await post(node, "ScheduleJobs", body)).toHaveProperty("results");
+  });
+
   test("a gRPC message far over the limit is refused by name", async () => {
     const job = { key: { name: "huge" }, handler: "h", payload: new Uint8Array(40e6) };
     const transport = createTransport({ servers: node.address });

@@ -5,6 +5,7 @@ import { createClient } from "@connectrpc/connect";
 import { createConnectTransport, createGrpcTransport } from "@connectrpc/connect-node";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
+import { mysqlOptions } from "../../server/store/mysql.ts";
 import { findServer, type Mysql, queryOnce, startMysql } from "../support/mysql.ts";
 import { type Certificate, certificateMaker, pem } from "./certificates.ts";
 import { jobRequest, post, reasonOf, serve, watch } from "./support.ts";
@@ -71,6 +72,14 @@ test("files that cannot work stop the start", async () => {
   for (const change of [{ key: authority.key }, { cert: `${empty}.missing` }, { cert: empty }, { clientCa: empty }]) {
     await expect(serve({ tls: { ...good, ...change } })).rejects.toThrow("cannot use the TLS files");
   }
+});
+
+test("TLS to MySQL is verified by default, anywhere but on loopback", () => {
+  const sslOf = (host: string) => mysqlOptions(`mysql://u@${host}/d`).ssl;
+  for (const host of ["db.example", "192.0.2.1", "localhost.example"]) {
+    expect(sslOf(host), host).toMatchObject({ verifyIdentity: true });
+  }
+  for (const host of ["localhost", "127.0.0.1", "[::1]"]) expect(sslOf(host), host).toBeUndefined();
 });
 
 describe.runIf(findServer("mysql"))("TLS to MySQL", () => {
