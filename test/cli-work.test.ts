@@ -43,7 +43,7 @@ describe.concurrent("detent work", () => {
     expect(attempts.map(({ error }) => error)).toEqual(["sh exited with 1: disk full", "sh exited with 2: disk full"]);
   });
 
-  test.runIf(process.platform === "linux")("says when data cannot fit in the environment", async ({ rig, expect }) => {
+  test("says when data cannot fit in the environment", async ({ rig, expect }) => {
     const { client, ended } = await setUp(rig, "true");
     await client.scheduleJob(job("a", undefined, { data: { text: "x".repeat(200_000) } }));
     expect((await ended("failed")).attempts).toMatchObject([{ error: expect.stringContaining("too large") }]);

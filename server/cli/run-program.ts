@@ -11,6 +11,8 @@ const KILL_AFTER_MS = 2000;
 /** A program's background children may keep its standard error open long after it has gone. */
 const FLUSH_MS = 200;
 const ERROR_TAIL_LENGTH = 2000;
+/** Linux starts no program with a variable of 128 KiB. */
+const MAX_DATA_BYTES = 120 * 1024;
 
 interface Invocation {
   program: string;
@@ -20,6 +22,10 @@ interface Invocation {
 
 /** A job's data gets only prefixed names, so that it cannot set PATH or LD_PRELOAD. The access token is left out. */
 function environmentOf(run: Run): NodeJS.ProcessEnv {
+  const json = JSON.stringify(run.data);
+  if (Buffer.byteLength(json) > MAX_DATA_BYTES) {
+    throw new PermanentError("the run's data is too large for a program's environment; send it as the job's payload");
+  }
   const inherited = Object.entries(process.env).filter(([name]) => !/^DETENT_(TOKEN$|DATA_)/.test(name));
   const data = Object.entries(run.data)
     .filter(([, value]) => !value.includes("\0"))
@@ -31,18 +37,8 @@ function environmentOf(run: Run): NodeJS.ProcessEnv {
     DETENT_JOB_GROUP: run.jobKey.group,
     DETENT_JOB_NAME: run.jobKey.name,
     DETENT_SCHEDULED_TIME: run.scheduledTime.toISOString(),
-    DETENT_DATA: JSON.stringify(run.data),
+    DETENT_DATA: json,
   };
-}
-
-function start(run: Run, program: string, args: string[]) {
-  try {
-    // In a process group of its own, it is spared the Ctrl-C that asks the worker to drain.
-    return spawn(program, args, { env: environmentOf(run), stdio: ["pipe", "inherit", "pipe"], detached: true });
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "E2BIG") throw error;
-    throw new PermanentError("the run's data is too large for a program's environment; send it as the job's payload");
-  }
 }
 
 function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
@@ -57,7 +53,8 @@ function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
 export async function runProgram(run: Run, { program, args, permanentCodes }: Invocation): Promise<void> {
   const { signal } = run;
   signal.throwIfAborted();
-  const child = start(run, program, args);
+  // In a process group of its own, it is spared the Ctrl-C that asks the worker to drain.
+  const child = spawn(program, args, { env: environmentOf(run), stdio: ["pipe", "inherit", "pipe"], detached: true });
   // A program need not read its input.
   child.stdin.on("error", () => {}).end(run.payload);
   let errorTail = Buffer.alloc(0);
