@@ -39,7 +39,8 @@ export async function startService(store: StoreName, options: Partial<DetentOpti
 }
 
 /** Retries until `check` passes. Unlike `expect.poll`, it serves in concurrent tests. */
-export const until = <T>(check: () => T | Promise<T>) => vi.waitFor(check, { timeout: 45_000, interval: 50 });
+export const until = <T>(check: () => T | Promise<T>, timeout = 45_000) =>
+  vi.waitFor(check, { timeout, interval: 100 });
 
 export const runsOf = (detent: Detent, jobKey: KeyInput) => Array.fromAsync(detent.listRuns({ jobKey }));
 

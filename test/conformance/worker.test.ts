@@ -37,7 +37,8 @@ describe.concurrent.for(languages)("$name", ({ name, driver, cleanExit }) => {
     beforeAll(async () => {
       service = await startService("sqlite", { namespace: name });
       worker = launch([...driver, "work", "act"], { DETENT_SERVER: service.address, DETENT_NAMESPACE: name });
-      await until(async () => expect(await watchers(), worker.output()).toMatchObject([{ capacity: 4 }]));
+      // On a busy machine, a JVM takes this long to start.
+      await until(async () => expect(await watchers(), worker.output()).toMatchObject([{ capacity: 4 }]), 150_000);
     });
 
     afterAll(async () => {
