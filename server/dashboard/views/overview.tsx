@@ -57,6 +57,7 @@ function Plots({ past }: { past: Bucket[] }) {
   // A bucket in which nothing started has no lateness, which is not the same as none.
   const lateness = (field: "meanLateness" | "maxLateness") =>
     past.map((bucket) => (bucket.fired > 0 || lengthMs(bucket[field]) > 0 ? lengthMs(bucket[field]) : null));
+  const anyStarted = lateness("maxLateness").some((ms) => ms !== null);
   const total = (values: number[]) => formatCount(values.reduce((sum, value) => sum + value, 0));
   const peak = (values: (number | null)[]) => Math.max(0, ...values.map(Number));
   return (
@@ -72,8 +73,8 @@ function Plots({ past }: { past: Bucket[] }) {
       />
       <Chart
         title="Lateness"
-        figure={formatLength(peak(lateness("maxLateness")))}
-        note="at worst"
+        figure={anyStarted ? formatLength(peak(lateness("maxLateness"))) : "–"}
+        note={anyStarted ? "at worst" : "nothing has started"}
         timesMs={timesMs}
         format={formatLength}
         series={[
