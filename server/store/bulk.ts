@@ -1,6 +1,6 @@
 // Writes of many rows in few statements.
 
-import { CompiledQuery, type Insertable, sql } from "kysely";
+import { CompiledQuery, type Insertable, type Selectable, sql } from "kysely";
 import { type BulkUpdate, idList, type Session, type Statement, type Value } from "./database.ts";
 import type { Tables } from "./tables.ts";
 
@@ -66,7 +66,7 @@ export async function updateRows<Table extends keyof Tables>(
   session: Session,
   table: Table,
   idColumn: keyof Tables[Table] & string,
-  updates: readonly RowUpdate<Tables[Table]>[],
+  updates: readonly RowUpdate<Selectable<Tables[Table]>>[],
 ): Promise<void> {
   // Rows whose `after` has the same columns share a statement.
   const byShape = Map.groupBy(updates as readonly RowUpdate<Row>[], ({ after }) => Object.keys(after).length);

@@ -38,6 +38,8 @@ export interface Dialect {
   insertIgnore: string;
   bulkValues(rows: Value[][]): Statement;
   bulkUpdate(update: BulkUpdate): Statement;
+  /** Deletes at most `limit` rows. `key` lists the columns of the primary key. */
+  deleteSome(table: keyof Tables, key: string, where: RawBuilder<unknown>, limit: number): RawBuilder<unknown>;
   /** How much text and how many bytes of values one statement may carry. */
   statementBytes: number;
   /** Lists the names of the tables and views that exist, as NAME. */
@@ -59,7 +61,12 @@ export class Database implements Session {
   readonly q: Kysely<Tables>;
   readonly dialect: Dialect;
 
-  constructor(dialect: Dialect) {
+  /** Set when a test moves time by hand. */
+  readonly manualClock: (() => number) | undefined;
+
+  constructor(dialect: Dialect, manualClock?: () => number) {
+    if (manualClock) Object.defineProperty(dialect, "now", { get: () => sql.lit(manualClock()) });
+    this.manualClock = manualClock;
     this.dialect = dialect;
     this.q = new Kysely({ dialect: dialect.kysely });
   }
@@ -78,6 +85,12 @@ export class Database implements Session {
         await sleep(Math.random() * Math.min(2 ** attempt, 200));
       }
     }
+  }
+
+  /** Sees what other transactions have written and not yet committed. */
+  dirtyRead<Row>(query: RawBuilder<Row>): Promise<Row[]> {
+    const transaction = this.q.transaction().setIsolationLevel("read uncommitted");
+    return transaction.execute(async (q) => (await query.execute(q)).rows);
   }
 
   close(): Promise<void> {

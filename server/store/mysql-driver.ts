@@ -1,5 +1,12 @@
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult, TransactionSettings } from "kysely";
-import { type ConnectionOptions, createPool, type Pool, type PoolConnection, type QueryError } from "mysql2";
+import {
+  type ConnectionOptions,
+  createPool,
+  type Pool,
+  type PoolConnection,
+  type QueryError,
+  type QueryValues,
+} from "mysql2";
 import { DatabaseError } from "./database-error.ts";
 
 /**
@@ -53,7 +60,7 @@ class Connection implements DatabaseConnection {
   run(text: string, parameters: readonly unknown[] = []): Promise<unknown> {
     const timeout = /^(CREATE|ALTER) /.test(text) ? DDL_DEADLINE_MS : STATEMENT_DEADLINE_MS;
     return new Promise((resolve, reject) => {
-      this.#raw.query({ sql: text, timeout, values: parameters }, (error, result) => {
+      this.#raw.query({ sql: text, timeout, values: parameters as QueryValues }, (error, result) => {
         if (error) reject(this.#classify(error, text === "COMMIT"));
         else resolve(result);
       });

@@ -16,8 +16,7 @@ export async function openDatabase(url: string, { clock }: OpenOptions = {}): Pr
   const dialect = await connect(url.trim()).catch((error) => {
     throw new Error(`cannot open the database: ${messageOf(error).replace(/^the database is unavailable: /, "")}`);
   });
-  if (clock) Object.defineProperty(dialect, "now", { get: () => sql.lit(clock()) });
-  const db = new Database(dialect);
+  const db = new Database(dialect, clock);
   try {
     if ((await storedVersion(db)) < MIGRATIONS.length) await dialect.exclusively(db.q, (q) => migrate({ q, dialect }));
     return db;

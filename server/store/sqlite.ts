@@ -132,6 +132,9 @@ export function sqliteDialect(path: string): Dialect {
         [...shared.map(([, value]) => value), ...values],
       ];
     },
+    deleteSome: (table, key, where, limit) => sql`
+      DELETE FROM ${sql.table(table)}
+      WHERE (${sql.raw(key)}) IN (SELECT ${sql.raw(key)} FROM ${sql.table(table)} WHERE ${where} LIMIT ${limit})`,
     statementBytes: 2 ** 22,
     tableNames: sql`SELECT name AS NAME FROM sqlite_schema`,
     exclusively: (q, work) => q.transaction().execute(work),

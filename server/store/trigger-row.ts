@@ -60,7 +60,8 @@ export function encodeTrigger(trigger: Trigger): TriggerRow {
     thresholdMs: misfire.thresholdMs === DEFAULT_MISFIRE.thresholdMs ? undefined : misfire.thresholdMs,
     catchUpWindowMs: misfire.catchUpWindowMs === DEFAULT_MISFIRE.catchUpWindowMs ? undefined : misfire.catchUpWindowMs,
   };
-  if (at !== undefined && at !== trigger.progress.start) options.schedule = { at };
+  const startMayMove = at !== trigger.progress.start || misfire.policy.startsWith("now");
+  if (at !== undefined && startMayMove) options.schedule = { at };
   return {
     TRIGGER_ID: trigger.id,
     SCHED_NAME: trigger.namespace,

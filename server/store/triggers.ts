@@ -76,14 +76,23 @@ export async function lockTriggersOfJobs(tx: Session, jobIds: number[]): Promise
   return (await rows(tx, query)).map(decodeTrigger);
 }
 
-/** The ids of the jobs that own these trigger keys. */
-export async function findTriggerOwners(tx: Session, namespace: string, keys: Key[]): Promise<number[]> {
+export interface TriggerOwner {
+  triggerKey: Key;
+  jobKey: Key;
+  jobId: number;
+}
+
+export async function findTriggerOwners(tx: Session, namespace: string, keys: Key[]): Promise<TriggerOwner[]> {
   if (keys.length === 0) return [];
-  const query = sql<{ JOB_ID: number }>`
-    SELECT JOB_ID FROM QRTZ_TRIGGERS ${tx.dialect.use("UQ_TRIGGERS_KEY")}
+  const query = sql<TriggerRow>`
+    SELECT TRIGGER_GROUP, TRIGGER_NAME, JOB_GROUP, JOB_NAME, JOB_ID FROM QRTZ_TRIGGERS ${tx.dialect.use("UQ_TRIGGERS_KEY")}
     WHERE SCHED_NAME = ${namespace}
       AND (TRIGGER_GROUP, TRIGGER_NAME) IN ${tx.dialect.tuples(keys.map((key) => [key.group, key.name]))}`;
-  return (await rows(tx, query)).map((row) => row.JOB_ID);
+  return (await rows(tx, query)).map((row) => ({
+    triggerKey: { group: row.TRIGGER_GROUP, name: row.TRIGGER_NAME },
+    jobKey: { group: row.JOB_GROUP, name: row.JOB_NAME },
+    jobId: row.JOB_ID,
+  }));
 }
 
 /** Returns those of the triggers that are still in `state` to WAITING. That is always safe: firing decides afresh. */

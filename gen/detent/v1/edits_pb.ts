@@ -994,7 +994,7 @@ export type RunJobResponse = Message<"detent.v1.RunJobResponse"> & {
   runId: string;
 
   /**
-   * RUN_STATE_QUEUED, unless the job is paused or must wait for an earlier run.
+   * RUN_STATE_QUEUED, unless it must wait for an earlier run. A pause of the job or its group does not hold it.
    *
    * @generated from field: detent.v1.RunState state = 2;
    */
@@ -1011,7 +1011,7 @@ export type RunJobResponseJson = {
   runId?: string;
 
   /**
-   * RUN_STATE_QUEUED, unless the job is paused or must wait for an earlier run.
+   * RUN_STATE_QUEUED, unless it must wait for an earlier run. A pause of the job or its group does not hold it.
    *
    * @generated from field: detent.v1.RunState state = 2;
    */

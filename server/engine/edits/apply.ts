@@ -1,0 +1,99 @@
+// Applies edits inside transactions that someone else opens: the editor for calls, or the inbox.
+
+import { Refusal } from "../../errors.ts";
+import type { Answer, Edit, JobCommand, WideCommand } from "../commands.ts";
+import type { Transaction } from "../transaction.ts";
+import { deleteCalendar, putCalendar } from "./calendars.ts";
+import { deleteGroup, replaceGroup, setGroupPaused } from "./groups.ts";
+import { applyJobCommand, wantedBy } from "./job-commands.ts";
+import { resumeAll, setLimits, setPaused } from "./namespace-settings.ts";
+import { RequestLog } from "./request-log.ts";
+import { backfill, cancelRun, retryFailed, retryRun } from "./run-commands.ts";
+import type { Step } from "./steps.ts";
+import { Workspace } from "./workspace.ts";
+
+/** The job commands of one call. */
+export interface EditList {
+  edits: Edit<JobCommand>[];
+  /** Each succeeds or fails alone. Otherwise the first refusal undoes the others, and is the last answer. */
+  independent?: boolean;
+  validateOnly?: boolean;
+}
+
+export async function applyEditLists(tx: Transaction, lists: EditList[]): Promise<(Answer | Refusal)[][]> {
+  const all = lists.flatMap((list) => list.edits);
+  const requests = await RequestLog.load(tx, all);
+  const workspace = await Workspace.load(tx, wantedBy(all.map((edit) => edit.command)));
+
+  const results = lists.map(({ edits, independent, validateOnly }) => {
+    const answers: (Answer | Refusal)[] = [];
+    const kept = workspace.atomically(() => {
+      for (const edit of edits) {
+        try {
+          answers.push(requests.recall(edit) ?? applyJobCommand(workspace, edit));
+        } catch (error) {
+          if (!(error instanceof Refusal)) throw error;
+          answers.push(error);
+          if (!independent) return false;
+        }
+      }
+      return !validateOnly;
+    });
+    for (const [index, answer] of kept ? answers.entries() : []) {
+      if (!(answer instanceof Refusal)) requests.remember(edits[index] as Edit, answer);
+    }
+    return answers;
+  });
+  await workspace.save();
+  await requests.save();
+  return results;
+}
+
+export async function applyWideEdit(step: Step, edit: Edit<WideCommand>): Promise<Answer> {
+  const { command, requestId } = edit;
+  const once = (work: (tx: Transaction) => Promise<Answer>) =>
+    step(async (tx) => {
+      const requests = await RequestLog.load(tx, [edit]);
+      const answer = requests.recall(edit) ?? (await work(tx));
+      requests.remember(edit, answer);
+      await requests.save();
+      return answer;
+    });
+  // These can be repeated from the start, so it is enough to note the answer at the end.
+  const inSteps = async (work: () => Promise<Answer>) => {
+    if (!requestId) return work();
+    const first = await step(async (tx) => (await RequestLog.load(tx, [edit])).recall(edit));
+    const answer = first ?? (await work());
+    return first ?? once(async () => answer);
+  };
+
+  switch (command.kind) {
+    case "pauseWide":
+    case "resumeWide": {
+      const { target } = command;
+      const pause = command.kind === "pauseWide";
+      if (target.scope === "group") return inSteps(() => setGroupPaused(step, edit, target.name, pause));
+      return once((tx) => setPaused(tx, edit.actor, target.scope === "handler" ? target.name : undefined, pause));
+    }
+    case "resumeAll":
+      return inSteps(() => resumeAll(step, edit));
+    case "deleteGroup":
+      return inSteps(() => deleteGroup(step, edit, command.group));
+    case "replaceGroup":
+      return once((tx) => replaceGroup(tx, edit, command));
+    case "putCalendar":
+      return inSteps(() => putCalendar(step, edit, command.calendar));
+    case "deleteCalendar":
+      return once((tx) => deleteCalendar(tx, edit.actor, command.name));
+    case "setLimits":
+      return once((tx) => setLimits(tx, edit.actor, command.handler, command.limits));
+    case "backfill":
+      return once((tx) => backfill(tx, edit.actor, command.triggerKey, command.from, command.to));
+    case "cancelRun":
+      return once((tx) => cancelRun(tx, edit.actor, command.run));
+    case "retryRun":
+      return once((tx) => retryRun(tx, edit.actor, command.run));
+    case "retryFailed":
+      return inSteps(() => retryFailed(step, edit, command.filter));
+  }
+}

@@ -1,0 +1,91 @@
+// The commands on a whole group.
+
+import { Refusal } from "../../errors.ts";
+import { keyId } from "../../store/model.ts";
+import { findGroups, type Group, saveGroup } from "../../store/settings.ts";
+import { guestsOfGroup, jobsOfGroup } from "../../store/walks.ts";
+import type { Answer, Edit, WideCommand } from "../commands.ts";
+import type { Transaction } from "../transaction.ts";
+import { deleteJob } from "./definitions.ts";
+import { applyJobCommand, wantedBy } from "./job-commands.ts";
+import { addNamed, recordWide, type Step, visitJobs } from "./steps.ts";
+import { Workspace } from "./workspace.ts";
+
+async function findGroup(tx: Transaction, name: string): Promise<Group> {
+  return (await findGroups(tx, tx.namespace, new Set([name]))).get(name) ?? {};
+}
+
+/** The jobs are visited even if the group was already as asked, so that a repeated call finishes an interrupted one. */
+export async function setGroupPaused(
+  step: Step,
+  { namespace, actor }: Edit,
+  name: string,
+  paused: boolean,
+): Promise<Answer> {
+  const begun: string[] = [];
+  let changed = false;
+  await visitJobs(step, {
+    actor,
+    walks: [jobsOfGroup(namespace, name), guestsOfGroup(namespace, name)],
+    async prepare(tx) {
+      const group = await findGroup(tx, name);
+      changed = paused !== (group.paused !== undefined);
+      if (!changed) return;
+      await saveGroup(tx, namespace, name, { ...group, paused: paused ? { actor, time: tx.now } : undefined }, tx.now);
+      recordWide(tx, actor, paused ? "paused" : "resumed", `group ${name}`);
+    },
+    visit(draft) {
+      if (paused) draft.hold((trigger) => draft.job.key.group === name || trigger?.spec.key.group === name);
+      else draft.lift();
+      return draft.begun;
+    },
+    collect: (ids) => addNamed(begun, ids),
+  });
+  return { outcome: changed ? "updated" : "unchanged", begun };
+}
+
+export async function deleteGroup(
+  step: Step,
+  { namespace, actor }: Edit,
+  name: string,
+  keep = new Set<string>(),
+): Promise<Answer> {
+  const begun: string[] = [];
+  let count = 0;
+  await visitJobs(step, {
+    actor,
+    walks: [jobsOfGroup(namespace, name)],
+    visit: (draft) => (draft.runs.length > 0 || draft.live) && !keep.has(keyId(draft.job.key)) && deleteJob(draft),
+    collect(answer) {
+      if (answer && answer.outcome === "deleted") count++;
+      if (answer) addNamed(begun, answer.begun ?? []);
+    },
+  });
+  return { outcome: count > 0 ? "deleted" : "unchanged", count, begun };
+}
+
+export async function replaceGroup(
+  tx: Transaction,
+  edit: Edit,
+  command: WideCommand & { kind: "replaceGroup" },
+): Promise<Answer> {
+  const { group: name, version } = command;
+  if (version !== undefined) {
+    const group = await findGroup(tx, name);
+    if (group.version !== undefined && version < group.version) return { outcome: "stale" };
+    await saveGroup(tx, tx.namespace, name, { ...group, version }, tx.now);
+  }
+  const keep = new Set(command.jobs.map(({ job }) => keyId(job.key)));
+  const { count, begun } = await deleteGroup((work) => work(tx), edit, name, keep);
+  const workspace = await Workspace.load(tx, wantedBy(command.jobs));
+  const jobs = command.jobs.map((job, index) => {
+    try {
+      return applyJobCommand(workspace, { ...edit, command: { ...job, replace: true } });
+    } catch (error) {
+      throw error instanceof Refusal ? error.within(`jobs[${index}]`) : error;
+    }
+  });
+  await workspace.save();
+  const changed = count !== 0 || jobs.some(({ outcome }) => outcome === "created" || outcome === "updated");
+  return { outcome: changed ? "updated" : "unchanged", jobs, count, begun };
+}

@@ -1,0 +1,146 @@
+// Finds the job that a command is about, checks its guards, and applies it.
+
+import { messageOf, Refusal } from "../../errors.ts";
+import { checkTiming, realign } from "../../schedule/index.ts";
+import { type Key, keyText, runId, sameKey, type Trigger } from "../../store/model.ts";
+import type { Answer, Command, Edit, Guards, JobCommand } from "../commands.ts";
+import { addTrigger, answer, deleteJob, reschedule, schedule, unschedule } from "./definitions.ts";
+import type { JobDraft } from "./draft.ts";
+import type { Wanted, Workspace } from "./workspace.ts";
+
+const JOB_COMMANDS: Record<JobCommand["kind"], true> = {
+  schedule: true,
+  addTrigger: true,
+  reschedule: true,
+  unschedule: true,
+  delete: true,
+  runNow: true,
+  reset: true,
+  pause: true,
+  resume: true,
+};
+
+export const isJobCommand = (command: Command): command is JobCommand => command.kind in JOB_COMMANDS;
+export const isJobEdit = (edit: Edit): edit is Edit<JobCommand> => isJobCommand(edit.command);
+
+export const noSuchJob = (key: Key) => new Refusal("notFound", "JOB_NOT_FOUND", `there is no job ${keyText(key)}`);
+export const noSuchTrigger = (key: Key) =>
+  new Refusal("notFound", "TRIGGER_NOT_FOUND", `there is no trigger ${keyText(key)}`);
+
+function subjectOf(command: JobCommand): { key: Key; isTrigger: boolean } {
+  if (command.kind === "schedule") return { key: command.job.key, isTrigger: false };
+  if ("target" in command) return { key: command.target.key, isTrigger: command.target.scope === "trigger" };
+  return "jobKey" in command ? { key: command.jobKey, isTrigger: false } : { key: command.triggerKey, isTrigger: true };
+}
+
+export function wantedBy(commands: JobCommand[]): Required<Omit<Wanted, "jobIds">> {
+  const jobKeys: Key[] = [];
+  const triggerKeys: Key[] = [];
+  for (const command of commands) {
+    const { key, isTrigger } = subjectOf(command);
+    // A trigger's key is usually its job's too, whose version still counts when the trigger is gone.
+    jobKeys.push(key);
+    if (isTrigger) triggerKeys.push(key);
+    if (command.kind === "schedule") for (const { spec } of command.triggers) triggerKeys.push(spec.key);
+    else if ("trigger" in command) triggerKeys.push(command.trigger.spec.key);
+  }
+  return { jobKeys, triggerKeys };
+}
+
+export function applyJobCommand(workspace: Workspace, { command, actor, traceparent }: Edit<JobCommand>): Answer {
+  const { key, isTrigger } = subjectOf(command);
+  return workspace.edit((isTrigger && workspace.ownerOf(key)) || key, actor, (draft) => {
+    const { etag, version } = command as Guards;
+    if (isStale(draft, command, version)) return { outcome: "stale" };
+    const trigger = isTrigger ? draft.triggers.find(({ spec }) => sameKey(spec.key, key)) : undefined;
+    if (isTrigger && !trigger) throw noSuchTrigger(key);
+    const needsNoJob = command.kind === "schedule" || (command.kind === "delete" && version !== undefined);
+    if (!needsNoJob && !draft.live) throw noSuchJob(key);
+    if (etag && (!draft.live || etag !== String(draft.job.revision))) {
+      throw new Refusal("aborted", "ETAG_MISMATCH", "the job has changed since it was read", "etag");
+    }
+    const answered = apply(draft, command, trigger as Trigger, traceparent);
+    if (version !== undefined && version !== draft.job.version) draft.job = { ...draft.job, version };
+    return answered;
+  });
+}
+
+/** At equal versions a delete wins, whichever arrives first. */
+function isStale({ job }: JobDraft, command: JobCommand, version: bigint | undefined): boolean {
+  if (version === undefined || job.version === undefined) return false;
+  return version < job.version || (version === job.version && job.deleted && command.kind !== "delete");
+}
+
+/** `trigger` is there for the commands that name one. */
+function apply(draft: JobDraft, command: JobCommand, trigger: Trigger, traceparent: string | undefined): Answer {
+  switch (command.kind) {
+    case "schedule":
+      return schedule(draft, command, traceparent);
+    case "addTrigger":
+      return addTrigger(draft, command.trigger);
+    case "reschedule":
+      return reschedule(draft, trigger, command.trigger);
+    case "unschedule":
+      return unschedule(draft, trigger);
+    case "delete":
+      return deleteJob(draft);
+    case "runNow": {
+      const data = Object.keys(command.data).length > 0 ? command.data : undefined;
+      const run = draft.addRun({ triggerId: draft.newId(), scheduledTime: draft.stamp.time, detail: { data } });
+      draft.record("run now", runId(run));
+      return { outcome: "created", runs: [{ id: runId(run), state: run.state }] };
+    }
+    case "reset":
+      return reset(draft, trigger);
+    case "pause":
+      return pause(draft, command.target.scope === "trigger" ? trigger : undefined);
+    case "resume":
+      return resume(draft, command.target.scope === "trigger" ? trigger : undefined);
+  }
+}
+
+function answerPause(draft: JobDraft, action: "paused" | "resumed", changed: boolean, only?: Trigger): Answer {
+  if (changed) {
+    draft.revise();
+    draft.record(action, only && keyText(only.spec.key));
+  }
+  return answer(
+    draft,
+    changed ? "updated" : "unchanged",
+    draft.triggers.filter(({ id }) => !only || id === only.id),
+  );
+}
+
+function pause(draft: JobDraft, only?: Trigger): Answer {
+  const changed = !(only ?? draft.job).paused;
+  if (changed && only) draft.changeTrigger(only, { paused: draft.stamp });
+  else if (changed) draft.job = { ...draft.job, paused: draft.stamp };
+  draft.hold((trigger) => !only || trigger?.id === only.id);
+  return answerPause(draft, "paused", changed, only);
+}
+
+export function resume(draft: JobDraft, only?: Trigger): Answer {
+  const paused = (only ? [only] : draft.triggers).filter((trigger) => trigger.paused);
+  const jobWasPaused = !only && draft.job.paused !== undefined;
+  for (const trigger of paused) draft.changeTrigger(trigger, { paused: undefined });
+  if (jobWasPaused) draft.job = { ...draft.job, paused: undefined };
+  return answerPause(draft, "resumed", draft.lift() || jobWasPaused || paused.length > 0, only);
+}
+
+function reset(draft: JobDraft, trigger: Trigger): Answer {
+  if (trigger.state !== "ERROR") return answer(draft, "unchanged", [trigger]);
+  let { progress } = trigger;
+  try {
+    if (trigger.corrupt) throw new Error(trigger.corrupt);
+    checkTiming(trigger.spec.timing, trigger.spec.misfire);
+    const plan = draft.plan(trigger.spec);
+    if (progress.next === null) progress = realign(plan, progress, draft.stamp.time);
+    if (progress.next === null) throw new Error("it has no occurrence left");
+  } catch (error) {
+    const message = `trigger ${keyText(trigger.spec.key)} still cannot fire: ${messageOf(error)}; mend it or reschedule it`;
+    throw new Refusal("failedPrecondition", "TRIGGER_CORRUPT", message);
+  }
+  draft.revise();
+  draft.record("reset", keyText(trigger.spec.key));
+  return answer(draft, "updated", [draft.restTrigger(trigger, { progress, error: undefined })]);
+}

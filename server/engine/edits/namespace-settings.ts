@@ -1,0 +1,78 @@
+// The commands on a namespace's pause and its handlers' pauses and limits.
+
+import { type HandlerSettings, runId } from "../../store/model.ts";
+import { findExecuting } from "../../store/runs.ts";
+import { bumpSettings, loadSettings, resumeAllGroups, saveHandler, saveNamespacePause } from "../../store/settings.ts";
+import { pausedJobs } from "../../store/walks.ts";
+import type { Answer, Edit } from "../commands.ts";
+import type { Transaction } from "../transaction.ts";
+import { resume } from "./job-commands.ts";
+import { NAMED, recordWide, type Step, visitJobs } from "./steps.ts";
+
+const UNLIMITED: HandlerSettings = { maxConcurrency: 0, rate: 0, ratePeriodMs: 1000 };
+
+/** When this returns, no transaction is starting runs under the old settings, and none can until this one ends. */
+export async function changeSettings(tx: Transaction, write: () => Promise<unknown>): Promise<void> {
+  await bumpSettings(tx, tx.namespace, tx.newId());
+  await write();
+  tx.adoptSettings(await loadSettings(tx, tx.namespace));
+}
+
+async function changeHandler(tx: Transaction, handler: string, change: Partial<HandlerSettings>): Promise<void> {
+  const settings = { ...UNLIMITED, ...(await tx.settings()).handlers.get(handler), ...change };
+  await changeSettings(tx, () => saveHandler(tx, tx.namespace, handler, settings));
+}
+
+export async function setLimits(
+  tx: Transaction,
+  actor: string,
+  handler: string,
+  limits: Partial<HandlerSettings>,
+): Promise<Answer> {
+  await changeHandler(tx, handler, limits);
+  recordWide(tx, actor, "limits set", `handler ${handler}`);
+  return { outcome: "updated" };
+}
+
+/** Without a handler, of the whole namespace. */
+export async function setPaused(
+  tx: Transaction,
+  actor: string,
+  handler: string | undefined,
+  pause: boolean,
+): Promise<Answer> {
+  const settings = await tx.settings();
+  const changed = pause !== ((handler === undefined ? settings : settings.handlers.get(handler))?.paused !== undefined);
+  if (changed) {
+    const paused = pause ? { actor, time: tx.now } : undefined;
+    if (handler === undefined) await changeSettings(tx, () => saveNamespacePause(tx, tx.namespace, paused));
+    else await changeHandler(tx, handler, { paused });
+    recordWide(tx, actor, pause ? "paused" : "resumed", handler === undefined ? "namespace" : `handler ${handler}`);
+  }
+  const begun = pause ? await findExecuting(tx, tx.namespace, NAMED, handler) : [];
+  return { outcome: changed ? "updated" : "unchanged", begun: begun.map(runId) };
+}
+
+export async function resumeAll(step: Step, { namespace, actor }: Edit): Promise<Answer> {
+  let changed = false;
+  await visitJobs(step, {
+    actor,
+    walks: pausedJobs(namespace),
+    async prepare(tx) {
+      const { paused, handlers } = await tx.settings();
+      const pausedHandlers = [...handlers].filter(([, settings]) => settings.paused);
+      await changeSettings(tx, async () => {
+        await saveNamespacePause(tx, namespace, undefined);
+        for (const [name, settings] of pausedHandlers)
+          await saveHandler(tx, namespace, name, { ...settings, paused: undefined });
+      });
+      changed = (await resumeAllGroups(tx, namespace)) + pausedHandlers.length > 0 || paused !== undefined;
+      recordWide(tx, actor, "resumed", "all");
+    },
+    visit: (draft) => resume(draft),
+    collect({ outcome }) {
+      changed ||= outcome === "updated";
+    },
+  });
+  return { outcome: changed ? "updated" : "unchanged" };
+}

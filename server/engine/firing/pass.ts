@@ -1,0 +1,97 @@
+import { LIMITS } from "../../limits.ts";
+import type { Trigger } from "../../store/model.ts";
+import { lockDueTriggers, tryLockTriggerAccess } from "../../store/triggers.ts";
+import { isPaused } from "../settings.ts";
+import type { Transaction } from "../transaction.ts";
+import { claim, isLimited, type NextLook } from "./claim.ts";
+import { fire } from "./fire.ts";
+import type { Placement } from "./placement.ts";
+
+/** Behind a backlog, triggers that came due this recently get a share of each batch, so that the rest stay on time. */
+const FRESH_MS = 2000;
+const FRESH_LIMIT = 200;
+
+/** What one transaction of the fire path is to do. */
+export interface PassPlan {
+  /** The handlers whose queued runs to claim. */
+  claim: string[];
+  /** Handlers with queued runs that this pass leaves, which new runs must not overtake. */
+  waitingHandlers: ReadonlySet<string>;
+  /** Whether to fire this node's ACQUIRED triggers that have come due. */
+  fireAcquired: boolean;
+  /** Whether to acquire WAITING triggers. */
+  acquire?: { lookAheadMs: number; withinRoom: boolean };
+}
+
+export interface PassResult {
+  now: number;
+  looks: Map<string, NextLook>;
+  /** Every trigger that this node had acquired for a time up to `now` has been fired. */
+  firedAllAcquired: boolean;
+  /** Absent if the pass did not get as far as acquiring, or another node had the lock. */
+  acquisition?: { lockedAt: number; times: number[]; more: boolean; backlogged: boolean; wasWholeBatch: boolean };
+  broken: Trigger[];
+  didWork: boolean;
+}
+
+/** One transaction of the fire path: claim queued runs, fire what is due, and acquire what soon will be. */
+export async function runPass(tx: Transaction, plan: PassPlan, placement: Placement): Promise<PassResult> {
+  const { namespace, now } = tx;
+  const looks = plan.claim.length > 0 ? await claim(tx, plan.claim, placement) : new Map<string, NextLook>();
+  // Firing reads runs, and must see which have just started.
+  await placement.loadContent();
+  await tx.flush();
+
+  const range = { until: now, limit: LIMITS.batch_size, acquiredBy: tx.context.name };
+  const due = plan.fireAcquired ? await lockDueTriggers(tx, namespace, range) : [];
+  const firedAllAcquired = plan.fireAcquired && due.length < range.limit;
+  const acquisition = plan.acquire && (await acquire(tx, plan.acquire, placement, due));
+  const { jobs, broken } = await fire(tx, due);
+
+  const settings = await tx.settings();
+  for (const run of tx.runs.inserted()) {
+    const { handler } = run;
+    const mustQueue = isPaused(settings, handler) || isLimited(settings.handlers.get(handler));
+    if (run.state === "QUEUED" && !mustQueue && !looks.has(handler) && !plan.waitingHandlers.has(handler)) {
+      placement.offer(run, jobs.get(run.jobId));
+    }
+  }
+  await placement.loadContent();
+  await tx.flush();
+  const { changes, ended } = tx.activity;
+  const didWork = changes.length + ended.length + broken.length + (acquisition?.times.length ?? 0) > 0;
+  return { now, looks, firedAllAcquired, acquisition, broken, didWork };
+}
+
+/**
+ * Under TRIGGER_ACCESS, moves triggers from WAITING to ACQUIRED. Those that are already due are added to `due` instead:
+ * they are acquired and fired by one write.
+ */
+async function acquire(
+  tx: Transaction,
+  { lookAheadMs, withinRoom }: NonNullable<PassPlan["acquire"]>,
+  placement: Placement,
+  due: Trigger[],
+): Promise<PassResult["acquisition"]> {
+  const { namespace, now, context } = tx;
+  const wholeBatch = LIMITS.batch_size - due.length;
+  const limit = withinRoom ? Math.min(wholeBatch, placement.room() - due.length) : wholeBatch;
+  if (limit <= 0 || !(await tryLockTriggerAccess(tx, namespace, context.name, now))) return undefined;
+  const lockedAt = performance.now();
+  const found = await lockDueTriggers(tx, namespace, { until: now + lookAheadMs, limit });
+  const more = found.length === limit;
+  const reached = found.at(-1)?.progress.next ?? now;
+  if (more && reached < now - FRESH_MS) {
+    found.push(...(await lockDueTriggers(tx, namespace, { after: now - FRESH_MS, until: now, limit: FRESH_LIMIT })));
+  }
+  const times: number[] = [];
+  for (const trigger of found) {
+    const time = trigger.progress.next ?? now;
+    if (time <= now) due.push(trigger);
+    else {
+      tx.triggers.put(trigger.id, trigger, { ...trigger, state: "ACQUIRED", acquiredBy: context.name });
+      times.push(time);
+    }
+  }
+  return { lockedAt, times, more, backlogged: more && reached <= now, wasWholeBatch: limit === wholeBatch };
+}

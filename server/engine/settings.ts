@@ -1,0 +1,47 @@
+import { LRUCache } from "lru-cache";
+import { LIMITS } from "../limits.ts";
+import { type Calendar, type Plan, ScheduleError } from "../schedule/index.ts";
+import type { Session } from "../store/database.ts";
+import type { TriggerSpec } from "../store/model.ts";
+import { loadSettings, type Settings } from "../store/settings.ts";
+
+export const NO_SETTINGS: Settings = { handlers: new Map(), calendars: new Map() };
+
+/** Each change of settings takes a fresh id as its version, so a copy that matches the version is right. */
+export class SettingsCache {
+  readonly #cache = new LRUCache<string, { version: number; settings: Settings }>({ max: 10_000 });
+
+  async get(tx: Session, namespace: string, version: number): Promise<Settings> {
+    if (version === 0) return NO_SETTINGS;
+    const cached = this.#cache.get(namespace);
+    if (cached?.version === version) return cached.settings;
+    const settings = await loadSettings(tx, namespace);
+    this.#cache.set(namespace, { version, settings });
+    return settings;
+  }
+}
+
+/** A calendar followed by its bases. */
+export function calendarChain(calendars: Map<string, Calendar>, name: string | undefined, field: string): Calendar[] {
+  const chain: Calendar[] = [];
+  for (let next = name; next !== undefined; ) {
+    const calendar = calendars.get(next);
+    if (!calendar) throw new ScheduleError(field, `there is no calendar ${JSON.stringify(next)}`);
+    if (chain.includes(calendar))
+      throw new ScheduleError(field, `calendar ${JSON.stringify(next)} would be its own base`);
+    if (chain.push(calendar) > LIMITS.calendar_chain) {
+      throw new ScheduleError(field, `the chain is over the limit calendar_chain of ${LIMITS.calendar_chain}`);
+    }
+    next = calendar.base;
+  }
+  return chain;
+}
+
+export function planOf({ key, timing, misfire }: TriggerSpec, settings: Settings): Plan {
+  const calendars = calendarChain(settings.calendars, timing.calendar, "calendar");
+  return { timing, misfire, calendars, seed: timing.jitterMs ? `${key.group}/${key.name}` : "" };
+}
+
+export function isPaused(settings: Settings, handler: string): boolean {
+  return settings.paused !== undefined || settings.handlers.get(handler)?.paused !== undefined;
+}

@@ -1,0 +1,148 @@
+import { saveEditRecords } from "../store/audit.ts";
+import type { Session } from "../store/database.ts";
+import { saveHistory } from "../store/history.ts";
+import { saveJobs } from "../store/jobs.ts";
+import { appendToJournal } from "../store/journal.ts";
+import type { EditRecord, EndedRun, Job, Run, Trigger } from "../store/model.ts";
+import { createNamespace, lockJobAccess, type Opening, openNamespace } from "../store/namespaces.ts";
+import { RowChanges } from "../store/row-changes.ts";
+import { saveRuns } from "../store/runs.ts";
+import type { Settings } from "../store/settings.ts";
+import { saveTriggers } from "../store/triggers.ts";
+import type { Context } from "./context.ts";
+import type { Activity } from "./events.ts";
+import { journalEntries } from "./journal.ts";
+import { releaseWaiters } from "./runs/release.ts";
+
+/**
+ * What a transaction holds from its start:
+ * - `edit`: JOB_ACCESS, so it may write jobs.
+ * - `start`: a share in the namespace's row, so it may start attempts under settings that cannot change.
+ * - `plain`: nothing.
+ *
+ * Rows are then locked in the order triggers, runs, history.
+ */
+export type Mode = "edit" | "start" | "plain";
+
+/** One transaction in one namespace. Services record their changes here, and `flush` writes them in bulk. */
+export class Transaction implements Session {
+  readonly q: Session["q"];
+  readonly dialect: Session["dialect"];
+  readonly context: Context;
+  readonly namespace: string;
+  readonly opening: Opening;
+  /** The database's time when it began. */
+  readonly now: number;
+  readonly activity: Activity;
+  jobs = new RowChanges<Job>();
+  triggers = new RowChanges<Trigger>();
+  runs = new RowChanges<Run>();
+  ended: EndedRun[] = [];
+  audit: EditRecord[] = [];
+  #settings: Settings | undefined;
+
+  constructor(context: Context, session: Session, namespace: string, opening: Opening) {
+    this.q = session.q;
+    this.dialect = session.dialect;
+    this.context = context;
+    this.namespace = namespace;
+    this.opening = opening;
+    this.now = opening.now;
+    this.activity = {
+      namespace,
+      time: this.now,
+      fired: [],
+      started: [],
+      ended: [],
+      changes: [],
+      nextFireTime: Infinity,
+    };
+  }
+
+  newId(): number {
+    return this.context.ids.next();
+  }
+
+  async settings(): Promise<Settings> {
+    this.#settings ??= await this.context.settings.get(this, this.namespace, this.opening.settingsVersion);
+    return this.#settings;
+  }
+
+  /** For a transaction that has just written them. */
+  adoptSettings(settings: Settings): void {
+    this.#settings = settings;
+  }
+
+  changeRun(before: Run, after: Run | EndedRun): void {
+    const live = "seq" in after;
+    this.runs.put(before.seq, before, live ? after : undefined);
+    if (!live) this.ended.push(after);
+  }
+
+  /** Notes that a trigger is WAITING for this time, where the change is not among `triggers`. */
+  expectFire(time: number): void {
+    this.activity.nextFireTime = Math.min(this.activity.nextFireTime, time);
+  }
+
+  async flush(): Promise<void> {
+    const awaitedJobs = await this.#write();
+    if (awaitedJobs.size === 0) return;
+    await releaseWaiters(this, awaitedJobs);
+    await this.#write();
+  }
+
+  /** Returns the jobs in which something may have been waiting for these changes. */
+  async #write(): Promise<Set<number>> {
+    const { jobs, triggers, runs, ended, audit, activity } = this;
+    [this.jobs, this.triggers, this.runs] = [new RowChanges(), new RowChanges(), new RowChanges()];
+    [this.ended, this.audit] = [[], []];
+    await saveJobs(this, jobs);
+    await saveTriggers(this, triggers);
+    await saveRuns(this, runs);
+    await saveHistory(this, ended);
+    await saveEditRecords(this, audit);
+
+    for (const { after } of triggers.all()) if (after?.state === "WAITING") this.expectFire(after.progress.next ?? 0);
+    for (const run of ended) activity.ended.push(run);
+    const awaitedJobs = new Set<number>();
+    for (const change of runs.all()) {
+      const { before, after } = change;
+      activity.changes.push(change);
+      if (after && !before) activity.fired.push(after);
+      if (after?.state === "EXECUTING" && after.leaseId !== before?.leaseId) activity.started.push(after);
+      if (before?.awaited && before.state !== after?.state) awaitedJobs.add(before.jobId);
+      if (!before && after?.detail.behind) awaitedJobs.add(after.jobId);
+    }
+    return awaitedJobs;
+  }
+}
+
+const NO_NAMESPACE = Symbol("no namespace");
+
+/** Runs `work`, writes what it recorded, commits, and tells this node's services. `work` may run more than once. */
+export async function transact<T>(
+  context: Context,
+  namespace: string,
+  mode: Mode,
+  work: (tx: Transaction) => Promise<T>,
+): Promise<T> {
+  await context.ids.restock();
+  const done = await context.db.transaction(async (session) => {
+    if (mode === "edit" && !(await lockJobAccess(session, namespace, context.name))) return NO_NAMESPACE;
+    const opening = await openNamespace(session, namespace, context.name, mode === "start");
+    if (!opening) return NO_NAMESPACE;
+    context.clock.observe(opening.now);
+    const tx = new Transaction(context, session, namespace, opening);
+    const result = await work(tx);
+    await tx.flush();
+    const entries = (opening.observedUntil ?? 0) > tx.now ? journalEntries(tx.activity) : [];
+    if (entries.length > 0) await appendToJournal(tx, namespace, entries, tx.now);
+    return { result, activity: tx.activity };
+  });
+  if (done === NO_NAMESPACE) {
+    await context.db.transaction((session) => createNamespace(session, namespace));
+    return transact(context, namespace, mode, work);
+  }
+  context.events.emit("committed", done.activity);
+  return done.result;
+}

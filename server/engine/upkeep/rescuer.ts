@@ -1,0 +1,95 @@
+// Ends the held states that have outlived their owner or their time. Each function says whether there is more to do.
+
+import { LIMITS } from "../../limits.ts";
+import { findJobBriefs } from "../../store/jobs.ts";
+import {
+  deleteExpiries,
+  findLapses,
+  findStuckAcquired,
+  findStuckBlocked,
+  findStuckRuns,
+  type Lapse,
+} from "../../store/lapses.ts";
+import { DEFAULT_POLICY } from "../../store/model.ts";
+import { lockRuns } from "../../store/runs.ts";
+import { returnToWaiting } from "../../store/triggers.ts";
+import { type Context, reportRecovery } from "../context.ts";
+import { conclude, expire } from "../runs/lifecycle.ts";
+import { releaseWaiters } from "../runs/release.ts";
+import { isCurrent } from "../tokens.ts";
+import { type Transaction, transact } from "../transaction.ts";
+import type { Membership } from "./membership.ts";
+
+const BATCH = LIMITS.batch_size;
+/** Far more than the look-ahead. Taking a trigger from a live owner is harmless: it is acquired again. */
+const ACQUIRED_MARGIN_MS = 2000;
+
+export async function rescueRuns(context: Context, membership: Membership): Promise<boolean> {
+  if (!membership.mayTimeOut) return false;
+  const lapses = await findLapses(context.db, membership.mayRecover, BATCH);
+  for (const [namespace, found] of Map.groupBy(lapses, (lapse) => lapse.namespace)) {
+    const { lost, timedOut } = await transact(context, namespace, "plain", (tx) => endLapses(tx, found));
+    reportRecovery(context, "lost attempt", lost);
+    reportRecovery(context, "timed-out attempt", timedOut);
+  }
+  return lapses.length >= BATCH;
+}
+
+async function endLapses(tx: Transaction, lapses: Lapse[]): Promise<{ lost: number; timedOut: number }> {
+  const counts = { lost: 0, timedOut: 0 };
+  const runs = await lockRuns(
+    tx,
+    tx.namespace,
+    lapses.map((lapse) => lapse.seq),
+  );
+  const jobs = await findJobBriefs(
+    tx,
+    [...runs.values()].map((run) => run.jobId),
+    -1,
+  );
+  for (const lapse of lapses) {
+    const run = runs.get(lapse.seq);
+    if (!run) continue;
+    const expired = expire(run, tx.now);
+    const kind = run.watcherId === lapse.lostWatcherId ? "lost" : run.dueTime <= tx.now ? "timedOut" : undefined;
+    if (expired) tx.changeRun(run, expired);
+    else if (kind && isCurrent(run, lapse)) {
+      tx.changeRun(run, conclude(run, { kind }, jobs.get(run.jobId)?.policy ?? DEFAULT_POLICY, tx.now));
+      counts[kind]++;
+    }
+  }
+  await deleteExpiries(
+    tx,
+    lapses.filter((lapse) => lapse.leaseId === 0).map((lapse) => lapse.seq),
+    tx.now,
+  );
+  return counts;
+}
+
+export async function repairAcquired(context: Context): Promise<boolean> {
+  const ids = await findStuckAcquired(context.db, ACQUIRED_MARGIN_MS, BATCH);
+  if (ids.length === 0) return false;
+  reportRecovery(
+    context,
+    "acquired trigger",
+    await context.db.transaction((tx) => returnToWaiting(tx, ids, "ACQUIRED")),
+  );
+  return ids.length === BATCH;
+}
+
+/** Only a change made in SQL leaves these behind. */
+export async function repairBlocked(context: Context): Promise<boolean> {
+  const ids = await findStuckBlocked(context.db, BATCH);
+  if (ids.length > 0) {
+    reportRecovery(
+      context,
+      "blocked trigger",
+      await context.db.transaction((tx) => returnToWaiting(tx, ids, "BLOCKED")),
+    );
+  }
+  for (const [namespace, jobs] of Map.groupBy(await findStuckRuns(context.db, BATCH), (job) => job.namespace)) {
+    await transact(context, namespace, "plain", (tx) => releaseWaiters(tx, new Set(jobs.map((job) => job.jobId))));
+    reportRecovery(context, "blocked run", jobs.length);
+  }
+  return ids.length === BATCH;
+}

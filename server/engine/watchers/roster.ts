@@ -1,0 +1,206 @@
+import { EventEmitter } from "node:events";
+import { Refusal } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import { DEFAULT_POLICY, type Run } from "../../store/model.ts";
+import { findRuns, findRunsOfWatcher, lockRuns } from "../../store/runs.ts";
+import { endLeases, findOpenWatchers, insertWatcher, NEVER } from "../../store/watchers.ts";
+import type { Delivery, WatchRequest } from "../commands.ts";
+import type { Context } from "../context.ts";
+import type { Activity } from "../events.ts";
+import { type Completer, SUPERSEDED } from "../runs/completer.ts";
+import { conclude } from "../runs/lifecycle.ts";
+import { isCurrent } from "../tokens.ts";
+import { type Transaction, transact } from "../transaction.ts";
+import { type Held, Watcher, type WatcherHost } from "./watcher.ts";
+
+/** How long a broken stream's attempts stay valid, for the worker to reconnect and keep them. */
+export const GRACE_MS = 10_000;
+/** Most results reach the node that holds the stream, so a young attempt is not worth a read. */
+const RECHECK_MS = 50;
+const RECHECK_BATCH = 2000;
+
+const NOBODY: ReadonlySet<Watcher> = new Set();
+
+/** This node's watchers, kept in step with their rows and with their attempts' rows. */
+export class Roster extends EventEmitter<{ room: []; opened: []; closed: [] }> implements WatcherHost {
+  readonly #context: Context;
+  readonly #completer: Completer;
+  readonly #watchers = new Map<number, Watcher>();
+  /** Those with any capacity, by namespace, and by handler within it. */
+  readonly #takers = new Map<string, { all: Set<Watcher>; byHandler: Map<string, Set<Watcher>> }>();
+  /** Their rows may be committed before they are listed here. */
+  readonly #opening = new Set<number>();
+  #draining = false;
+
+  constructor(context: Context, completer: Completer) {
+    super();
+    this.#context = context;
+    this.#completer = completer;
+    context.events.on("committed", (activity) => this.#follow(activity));
+  }
+
+  /** The watchers that take work in a namespace, or for one handler in it. */
+  takers(namespace: string, handler?: string): ReadonlySet<Watcher> {
+    const takers = this.#takers.get(namespace);
+    return (handler === undefined ? takers?.all : takers?.byHandler.get(handler)) ?? NOBODY;
+  }
+
+  hasRoom(namespace: string, handler?: string): boolean {
+    for (const watcher of this.takers(namespace, handler)) if (watcher.room > 0) return true;
+    return false;
+  }
+
+  async open(request: WatchRequest): Promise<Watcher> {
+    const context = this.#context;
+    const { namespace } = request;
+    if (this.#draining) throw new Refusal("unavailable", "STOPPING", "this node is stopping");
+    await context.ids.restock();
+    const id = context.ids.next();
+    const watcher = new Watcher({ ...request, id }, context.tokens.ofWatcher(namespace, id), this);
+    const previousId = context.tokens.readWatcher(namespace, request.resumeToken ?? "");
+    if (previousId !== undefined) this.#watchers.get(previousId)?.close();
+    this.#opening.add(id);
+    try {
+      const kept = await transact(context, namespace, "plain", async (tx) => {
+        await insertWatcher(tx, watcher, context.name, tx.now);
+        return takeOver(tx, id, request.heldTokens, previousId);
+      });
+      for (const token of request.heldTokens) {
+        const run = kept.get(token);
+        if (run) watcher.hold(run, token);
+        else watcher.cancel({ token, reason: SUPERSEDED });
+      }
+      this.#list(watcher);
+    } finally {
+      this.#opening.delete(id);
+    }
+    if (this.#draining) watcher.end();
+    this.emit("opened");
+    return watcher;
+  }
+
+  roomFreed(): void {
+    this.emit("room");
+  }
+
+  closed(watcher: Watcher, unsent: Delivery[]): void {
+    if (this.#unlist(watcher)) this.emit("closed");
+    // The worker never saw these, so they cost no attempt. If this fails, they are lost with the lease.
+    for (let from = 0; from < unsent.length; from += LIMITS.batch_size) {
+      const results = unsent.slice(from, from + LIMITS.batch_size).map(({ token }) => ({ token, outcome: RELEASED }));
+      this.#completer.complete(watcher.namespace, results).catch(() => {});
+    }
+  }
+
+  /** Starts the grace of streams that have closed, and ends the streams whose leases were ended elsewhere. */
+  async vouch(): Promise<void> {
+    const { db, name, clock } = this.#context;
+    const listed = [...this.#watchers.values()];
+    const open = await findOpenWatchers(db, name);
+    for (const watcher of listed) if (!open.has(watcher.id)) watcher.close();
+    const closed = [...open].filter((id) => !this.#watchers.has(id) && !this.#opening.has(id));
+    if (closed.length > 0) await db.transaction((tx) => endLeases(tx, closed, clock.now() + GRACE_MS));
+  }
+
+  /** Learns of results, cancellations and timeouts that other nodes have recorded. */
+  async recheck(olderThanMs = RECHECK_MS): Promise<void> {
+    const startedAt = performance.now();
+    const due: [Watcher, Held][] = [];
+    for (const watcher of this.#watchers.values()) {
+      for (const held of watcher.held.values())
+        if (startedAt - held.checkedAt >= olderThanMs) due.push([watcher, held]);
+    }
+    while (due.length > 0) {
+      const batch = due.splice(0, RECHECK_BATCH).filter(([watcher, held]) => watcher.held.get(held.seq) === held);
+      const runs = await findRuns(
+        this.#context.db,
+        batch.map(([, held]) => held.seq),
+      );
+      for (const [watcher, held] of batch) watcher.reconcile(held, runs.get(held.seq), this.#context.clock.now());
+    }
+  }
+
+  /** What has been delivered stays valid until its deadline, so that a deploy repeats nothing. */
+  async drain(): Promise<void> {
+    this.#draining = true;
+    const watchers = [...this.#watchers.values()];
+    try {
+      await this.#context.db.transaction((tx) =>
+        endLeases(
+          tx,
+          watchers.map(({ id }) => id),
+          NEVER,
+        ),
+      );
+    } finally {
+      this.endAll();
+    }
+  }
+
+  endAll(): void {
+    this.#draining = true;
+    for (const watcher of this.#watchers.values()) watcher.end();
+  }
+
+  #follow({ changes, time }: Activity): void {
+    for (const { before, after } of changes) {
+      if (before?.state !== "EXECUTING") continue;
+      const watcher = this.#watchers.get(before.watcherId);
+      const held = watcher?.held.get(before.seq);
+      if (held?.leaseId === before.leaseId) watcher?.reconcile(held, after, time);
+    }
+  }
+
+  #list(watcher: Watcher): void {
+    this.#watchers.set(watcher.id, watcher);
+    if (watcher.capacity === 0) return;
+    const takers = this.#takers.get(watcher.namespace) ?? { all: new Set(), byHandler: new Map() };
+    this.#takers.set(watcher.namespace, takers);
+    takers.all.add(watcher);
+    for (const handler of watcher.handlers)
+      takers.byHandler.set(handler, (takers.byHandler.get(handler) ?? new Set()).add(watcher));
+  }
+
+  #unlist(watcher: Watcher): boolean {
+    const takers = this.#takers.get(watcher.namespace);
+    if (takers?.all.delete(watcher)) {
+      for (const handler of watcher.handlers) {
+        const others = takers.byHandler.get(handler);
+        if (others?.delete(watcher) && others.size === 0) takers.byHandler.delete(handler);
+      }
+      if (takers.all.size === 0) this.#takers.delete(watcher.namespace);
+    }
+    return this.#watchers.delete(watcher.id);
+  }
+}
+
+const RELEASED = { kind: "released" } as const;
+
+/**
+ * Moves the attempts that a reconnecting worker names to its new watcher, and returns them by token. Whatever else its
+ * previous stream carried never reached it, and is handed back.
+ */
+async function takeOver(
+  tx: Transaction,
+  watcherId: number,
+  tokens: string[],
+  previousId?: number,
+): Promise<Map<string, Run>> {
+  const leases = tokens.map((token) => ({ token, lease: tx.context.tokens.readAttempt(tx.namespace, token) }));
+  if (previousId !== undefined) await endLeases(tx, [previousId], tx.now + GRACE_MS);
+  const left = previousId === undefined ? [] : await findRunsOfWatcher(tx, tx.namespace, previousId);
+  const runs = await lockRuns(tx, tx.namespace, [...left, ...leases.flatMap(({ lease }) => lease?.seq ?? [])]);
+  const kept = new Map<string, Run>();
+  for (const { token, lease } of leases) {
+    const run = lease && runs.get(lease.seq);
+    if (!lease || !isCurrent(run, lease)) continue;
+    kept.set(token, { ...run, watcherId });
+    tx.changeRun(run, { ...run, watcherId });
+  }
+  for (const run of kept.values()) runs.delete(run.seq);
+  for (const run of runs.values()) {
+    if (run.state === "EXECUTING" && run.watcherId === previousId)
+      tx.changeRun(run, conclude(run, RELEASED, DEFAULT_POLICY, tx.now));
+  }
+  return kept;
+}

@@ -1,0 +1,40 @@
+import { sql } from "kysely";
+import { updateRows } from "./bulk.ts";
+import { type Database, idList, rows, type Session } from "./database.ts";
+
+export interface InboxRow {
+  id: number;
+  command: string;
+  bytes: number;
+}
+
+/** The waiting commands after an id, including those whose transactions have not committed yet. */
+export function peekInbox(db: Database, namespace: string, afterId: number, limit: number): Promise<InboxRow[]> {
+  return db.dirtyRead(sql<InboxRow>`
+    SELECT ID AS id, COMMAND AS command, COALESCE(OCTET_LENGTH(REQUEST), 0) AS bytes
+    FROM DETENT_INBOX ${db.dialect.use("IDX_INBOX_STATE")}
+    WHERE STATE = 'PENDING' AND SCHED_NAME = ${namespace} AND ID > ${afterId} ORDER BY ID LIMIT ${limit}`);
+}
+
+export async function peekRequests(db: Database, ids: number[]): Promise<Map<number, string>> {
+  const query = sql<{ ID: number; REQUEST: string }>`SELECT ID, REQUEST FROM DETENT_INBOX WHERE ID IN ${idList(ids)}`;
+  return new Map((await db.dirtyRead(query)).map((row) => [row.ID, row.REQUEST]));
+}
+
+/** Those of the commands that are committed and still waiting, with their requests where asked for. */
+export async function lockInbox(tx: Session, ids: number[], bytesUpTo: number): Promise<Map<number, string | null>> {
+  const query = sql<{ ID: number; REQUEST: string | null }>`
+    SELECT ID, CASE WHEN OCTET_LENGTH(REQUEST) <= ${bytesUpTo} THEN REQUEST END AS REQUEST
+    FROM DETENT_INBOX ${tx.dialect.use("PRIMARY")}
+    WHERE ID IN ${idList(ids)} AND STATE = 'PENDING' ${tx.dialect.skipLocked}`;
+  return new Map((await rows(tx, query)).map((row) => [row.ID, row.REQUEST]));
+}
+
+export function markInbox(tx: Session, outcomes: { id: number; error?: string }[], now: number): Promise<void> {
+  const updates = outcomes.map(({ id, error }) => ({
+    id,
+    before: { ERROR: null },
+    after: { STATE: error === undefined ? "APPLIED" : "REFUSED", ERROR: error ?? null, APPLIED_TIME: now } as const,
+  }));
+  return updateRows(tx, "DETENT_INBOX", "ID", updates);
+}

@@ -1,0 +1,46 @@
+import { sql } from "kysely";
+import { insertRows } from "./bulk.ts";
+import { affected, rows, type Session, textList } from "./database.ts";
+import type { Tables } from "./tables.ts";
+
+export function registerNode(session: Session, row: Tables["DETENT_NODES"]): Promise<void> {
+  return insertRows(session, "DETENT_NODES", [row], "replace");
+}
+
+/** False if the node's row is gone, because its peers took it for dead. */
+export async function checkIn(session: Session, node: string, clockOffsetMs: number): Promise<boolean> {
+  const update = sql`
+    UPDATE DETENT_NODES SET LAST_CHECKIN_TIME = ${session.dialect.now}, CLOCK_OFFSET = ${clockOffsetMs}
+    WHERE INSTANCE_NAME = ${node}`;
+  return (await affected(session, update)) > 0;
+}
+
+export async function deregisterNode(session: Session, node: string): Promise<void> {
+  await session.q.deleteFrom("DETENT_NODES").where("INSTANCE_NAME", "=", node).execute();
+}
+
+/** The other nodes that have been silent for too long, or have left open watchers behind. */
+export async function findSilentNodes(session: Session, self: string, expiryMs: number): Promise<string[]> {
+  const query = sql<{ INSTANCE_NAME: string }>`
+    SELECT INSTANCE_NAME FROM DETENT_NODES WHERE LAST_CHECKIN_TIME <= ${session.dialect.now} - ${expiryMs}
+    UNION
+    SELECT INSTANCE_NAME FROM DETENT_WATCHERS
+    WHERE LEASE_END IS NULL AND INSTANCE_NAME NOT IN (SELECT INSTANCE_NAME FROM DETENT_NODES)`;
+  return (await rows(session, query)).map((row) => row.INSTANCE_NAME).filter((name) => name !== self);
+}
+
+/** Removes those of the nodes that are still silent, and ends their watchers' leases. Returns how many it removed. */
+export async function expireNodes(tx: Session, nodes: string[], expiryMs: number): Promise<number> {
+  const { now } = tx.dialect;
+  const listed = sql`INSTANCE_NAME IN ${textList(nodes)}`;
+  const removed = await affected(
+    tx,
+    sql`DELETE FROM DETENT_NODES WHERE ${listed} AND LAST_CHECKIN_TIME <= ${now} - ${expiryMs}`,
+  );
+  await sql`
+    UPDATE DETENT_WATCHERS SET LEASE_END = ${now}
+    WHERE LEASE_END IS NULL AND ${listed} AND INSTANCE_NAME NOT IN (SELECT INSTANCE_NAME FROM DETENT_NODES)`.execute(
+    tx.q,
+  );
+  return removed;
+}

@@ -1,0 +1,33 @@
+import { sql } from "kysely";
+import { insertRows } from "./bulk.ts";
+import { rows, type Session, textList } from "./database.ts";
+
+/** The answer that was given to a request with an id. */
+export interface AnsweredRequest {
+  id: string;
+  hash: string;
+  answer: string;
+}
+
+export async function findRequests(
+  tx: Session,
+  namespace: string,
+  ids: string[],
+): Promise<Map<string, AnsweredRequest>> {
+  if (ids.length === 0) return new Map();
+  const query = sql<AnsweredRequest>`
+    SELECT REQUEST_ID AS id, REQUEST_HASH AS hash, ANSWER AS answer FROM DETENT_REQUESTS
+    WHERE SCHED_NAME = ${namespace} AND REQUEST_ID IN ${textList(ids)}`;
+  return new Map((await rows(tx, query)).map((request) => [request.id, request]));
+}
+
+export function saveRequests(tx: Session, namespace: string, requests: AnsweredRequest[], now: number): Promise<void> {
+  const saved = requests.map(({ id, hash, answer }) => ({
+    SCHED_NAME: namespace,
+    REQUEST_ID: id,
+    REQUEST_HASH: hash,
+    ANSWER: answer,
+    REQUEST_TIME: now,
+  }));
+  return insertRows(tx, "DETENT_REQUESTS", saved, "ignore");
+}
