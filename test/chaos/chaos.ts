@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import pLimit from "p-limit";
 import { Caller } from "./caller.ts";
 import { startCluster } from "./cluster.ts";
 import type { Evidence, Plan } from "./evidence.ts";
@@ -15,7 +16,7 @@ export interface ChaosOptions extends NemesisOptions {
 }
 
 const SETTLE_LIMIT_MS = 600_000;
-const ROUNDS_AT_ONCE = 24;
+const ROUNDS_AT_ONCE = 4;
 
 /** Runs a cluster under load and faults, lets it settle, and returns what its clients saw. */
 export async function runChaos(options: ChaosOptions): Promise<{ evidence: Evidence; injected: string[] }> {
@@ -29,11 +30,13 @@ export async function runChaos(options: ChaosOptions): Promise<{ evidence: Evide
   /** The load lasts as long as the faults do. */
   async function produce(): Promise<Plan[]> {
     const wanted = Math.ceil(runs / CERTAIN_RUNS_PER_ROUND);
+    const limit = pLimit(ROUNDS_AT_ONCE);
     const rounds: Promise<Plan[]>[] = [];
     const start = performance.now();
     for (let round = 0; round < wanted || !faultsAreOver; round++) {
-      await rounds[round - ROUNDS_AT_ONCE];
-      rounds.push(produceRound(round, callerFor(round), new Random(seed, `round-${round}`)));
+      const scheduled = limit(produceRound, round, callerFor(round), new Random(seed, `round-${round}`));
+      rounds.push(scheduled.then(({ plans }) => plans));
+      if (limit.pendingCount > 0) await limit(() => {});
       await sleep(Math.max(0, start + ((round + 1) * seconds * 1_000) / wanted - performance.now()));
     }
     return (await Promise.all(rounds)).flat();

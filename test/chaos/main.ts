@@ -7,13 +7,14 @@ import { runChaos } from "./chaos.ts";
 import { check, KINDS } from "./checker.ts";
 import { catchPlantedFaults } from "./planted.ts";
 
-const { seed, faults, runs, seconds } = program
+const { seed, faults, runs, seconds, keep } = program
   .name("npm run chaos --")
   .description("Checks the five promises on a real cluster under faults.")
   .option("--seed <n>", "chooses the faults and the workload", Number, randomInt(1_000_000))
   .option("--faults <n>", "how many faults to inject", Number, 200)
   .option("--runs <n>", "the least number of runs", Number, 500_000)
   .option("--seconds <n>", "the time over which both are spread", Number, 400)
+  .option("--keep", "keep the journals and logs of a run that passes")
   .parse()
   .opts();
 
@@ -60,7 +61,7 @@ printTable(
 
 const passed = violations.length === 0 && caught.length === KINDS.length;
 if (passed) {
-  rmSync(directory, { recursive: true });
+  if (!keep) rmSync(directory, { recursive: true });
 } else {
   for (const { kind, detail } of KINDS.flatMap((kind) => violationsOf(kind).slice(0, 5))) log(`${kind}: ${detail}`);
   for (const [name, rows] of Object.entries({ violations, plans, history })) {

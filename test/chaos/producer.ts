@@ -83,8 +83,8 @@ const JOB_DEFAULTS = {
   retry: { maxAttempts: 100, initialBackoff: durationFromMs(200), maxBackoff: durationFromMs(1_000) },
 };
 
-/** Schedules one round of jobs, edits some as they come due, and returns what was acknowledged. */
-export async function produceRound(round: number, caller: Caller, random: Random): Promise<Plan[]> {
+/** Schedules one round of jobs. Once that is answered, `plans` goes on to edit some as they come due. */
+export async function produceRound(round: number, caller: Caller, random: Random): Promise<{ plans: Promise<Plan[]> }> {
   const jobs = ROUND.flatMap((recipe) => Array<Recipe>(recipe.count).fill(recipe)).map((recipe, index) => {
     const name = `${round}-${index}`;
     const { trigger, times } = recipe.timing(Date.now() + random.between(0, 3_000));
@@ -103,7 +103,7 @@ export async function produceRound(round: number, caller: Caller, random: Random
     await sleep(Math.max(0, random.pick(plan.times.slice(0, 5)) + random.between(-50, 400) - Date.now()));
     return EDITS[edit](plan, caller);
   });
-  return (await Promise.all(edited)).flat();
+  return { plans: Promise.all(edited).then((plans) => plans.flat()) };
 }
 
 /** A job that had ended before the edit came is NOT_FOUND, and its plan stands. */

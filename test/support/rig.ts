@@ -1,4 +1,5 @@
 import { fileURLToPath } from "node:url";
+import pLimit from "p-limit";
 import { test as base, expect, vi } from "vitest";
 import { Detent, type JobInput, type RunRecord, type TriggerInput } from "../../sdk/index.ts";
 import { obedientHandler, type Seen } from "./handler.ts";
@@ -9,6 +10,9 @@ import { FaultProxy } from "./proxy.ts";
 import { createDatabase, type Database, type StoreName } from "./stores.ts";
 
 const WORKER = fileURLToPath(new URL("worker.ts", import.meta.url));
+
+/** Dozens of processes starting at once would starve the tests that are already under way. */
+const inTurn = pLimit(3);
 
 type Server = { address: string };
 const addresses = (servers: Server[]) => servers.map((server) => server.address).join();
@@ -30,13 +34,13 @@ export class Rig {
 
   /** A MySQL server that the test may kill or reconfigure. */
   async mysql(options?: MysqlOptions) {
-    const server = await startMysql(options);
+    const server = await inTurn(startMysql, options);
     this.defer(() => server.stop());
     return server;
   }
 
   async node(database: NodeOptions["database"], options?: Omit<NodeOptions, "database">) {
-    const node = await startNode({ database, ...options });
+    const node = await inTurn(startNode, { database, ...options });
     this.defer(() => node.kill());
     this.#logs.push(() => `--- node ${node.address}\n${node.output().slice(-3_000)}`);
     return node;
@@ -86,7 +90,7 @@ export class Rig {
 export const test = base.extend<{ rig: Rig }>({
   async rig({ onTestFailed }, use) {
     const rig = new Rig();
-    onTestFailed(() => console.error(rig.logs()));
+    onTestFailed(({ task }) => console.error(`${task.name}\n${rig.logs()}`));
     await use(rig);
     await rig.dismantle();
   },
