@@ -52,7 +52,8 @@ type AlwaysSet<M> = M extends Trigger
 type Present<M, K> = K extends keyof M ? (undefined extends M[K] ? K & AlwaysSet<M> : K) : never;
 
 type FieldsOutput<M, J> = { [K in keyof J]-?: ValueOutput<Field<M, K>, NonNullable<J[K]>, K> };
-type MessageOutput<M, J, F = FieldsOutput<M, J>> = Flat<Partial<F> & Pick<F, Present<M, keyof F> & keyof F>>;
+type MessageOutput<M, J, F = FieldsOutput<M, J>> = Flat<Optional<F> & Pick<F, Present<M, keyof F> & keyof F>>;
+type Optional<T> = { [K in keyof T]?: T[K] | undefined };
 type Flat<T> = { [K in keyof T]: T[K] } & {};
 type ValueOutput<V, J, K> = [V] extends [Timestamp]
   ? Date
