@@ -67,13 +67,13 @@ export async function findNamespacesToTrim(session: Session, before: Cutoffs): P
   const old = historyCutoffs(before).map(
     ([state, cutoff]) => sql`(
       SELECT END_TIME FROM DETENT_HISTORY h ${use("IDX_HISTORY_END")}
-      WHERE h.SCHED_NAME = n.SCHED_NAME AND STATE = ${state} ORDER BY END_TIME LIMIT 1) < ${cutoff}`,
+      WHERE h.SCHED_NAME = n.SCHED_NAME AND STATE = ${state} ORDER BY h.SCHED_NAME, STATE, END_TIME LIMIT 1) < ${cutoff}`,
   );
   const query = sql<{ SCHED_NAME: string }>`
     SELECT SCHED_NAME FROM DETENT_NAMESPACES n WHERE ${sql.join(old, sql` OR `)}
     UNION
     SELECT SCHED_NAME FROM DETENT_NAMESPACES n
     WHERE (SELECT ENDED_TIME FROM DETENT_JOBS j ${use("IDX_JOBS_HANDLER")}
-           WHERE j.SCHED_NAME = n.SCHED_NAME ORDER BY ENDED_TIME DESC LIMIT 1) > 0`;
+           WHERE j.SCHED_NAME = n.SCHED_NAME ORDER BY j.SCHED_NAME DESC, ENDED_TIME DESC LIMIT 1) > 0`;
   return (await rows(session, query)).map((row) => row.SCHED_NAME);
 }
