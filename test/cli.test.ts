@@ -258,6 +258,17 @@ describe("the command line", () => {
     });
   });
 
+  test("starts without loading the server, a driver or zone rules", async ({ expect }) => {
+    const hook = `import { registerHooks } from "node:module";
+      registerHooks({ load: (url, context, next) => (console.error(url), next(url, context)) });`;
+    const env = { NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(hook)}` };
+    const { stderr } = await runDetent(["--help"], { env, runtime: "node" });
+    expect(stderr).toContain("server/cli/program.ts");
+    expect(
+      stderr.match(/server\/engine|node_modules\/(mysql2|kysely|moment|yaml|pino|@grpc|@opentelemetry)/g),
+    ).toBeNull();
+  });
+
   test("the demo fires its job with no set-up", async ({ expect }) => {
     const { code, stdout, stderr } = await runDetent(["demo"]);
     expect([code, stderr]).toEqual([0, ""]);
