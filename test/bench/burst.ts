@@ -1,0 +1,46 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { sleepUntil, storeAhead } from "./ahead.ts";
+import { type Bench, type Figures, Lab, type LabOptions } from "./lab.ts";
+import { type Batching, onceAt, request } from "./work.ts";
+import type { WorkerPlan } from "./worker.ts";
+
+export interface Burst extends LabOptions, Batching {
+  /** Bursts of one kind take about as long to store. */
+  kind?: string;
+  count: number;
+  requestOf?(i: number, instant: number): object;
+  workers?: Partial<WorkerPlan>;
+  /** Runs before the jobs are stored. What it returns runs after the burst, and may give more figures. */
+  prepare?(lab: Lab, count: number): Promise<undefined | ((instant: number) => Promise<Figures>)>;
+}
+
+/** Many jobs are stored for one instant. The time runs from that instant until the last result is committed. */
+export async function burst(bench: Bench, options: Burst): Promise<Figures> {
+  const { kind = "plain", requestOf = (i, instant) => request(i, onceAt(instant)) } = options;
+  const count = bench.sized(options.count);
+  await using lab = await Lab.open(bench, options);
+  await lab.startWorkers({ jobs: count, ...options.workers });
+  const afterwards = await options.prepare?.(lab, count);
+  const instant = await storeAhead(lab, kind, count, requestOf, options);
+
+  // The CPU figures include what a node does just before the instant.
+  await sleepUntil(instant - 300);
+  const used = lab.meter();
+  const tally = await lab.tally(count);
+  const seconds = (tally.committedAt - instant) / 1000;
+  const figures = { count, perSecond: count / seconds, ...used(), ...(await afterwards?.(instant)) };
+  await lab.verify(tally, count, instant);
+  return figures;
+}
+
+/** Spent triggers are removed off the fire path. This gives the seconds from the instant until none is left. */
+export async function timeTidying(lab: Lab) {
+  return async (instant: number) => {
+    while ((await lab.database.query("SELECT 1 FROM QRTZ_TRIGGERS LIMIT 1")).length > 0) {
+      assert(Date.now() - instant < 600_000, "the spent triggers were never removed");
+      await sleep(200);
+    }
+    return { tidiedS: (Date.now() - instant) / 1000 };
+  };
+}

@@ -1,0 +1,83 @@
+// The process that holds a benchmark's workers. Its argument is a WorkerPlan in JSON. It prints "ready", and then
+// answers each number on its input with a Tally, as soon as that many successes have been committed in all.
+
+import { EventEmitter, once } from "node:events";
+import { createInterface } from "node:readline";
+import { Detent, type Run } from "../../sdk/index.ts";
+import { jsonClient } from "./clients.ts";
+import { percentiles } from "./statistics.ts";
+import { handlerName, indexOf, namespaceName } from "./work.ts";
+
+export interface WorkerPlan {
+  addresses: string[];
+  /** Jobs are numbered from 0 up to this. */
+  jobs: number;
+  /** Spread over the addresses and the namespaces. Default: one for each. */
+  watchers?: number;
+  capacity?: number;
+  handlers?: number;
+  namespaces?: number;
+  json?: boolean;
+  failFirstAttempt?: boolean;
+}
+
+export interface Tally {
+  /** When the latest result was answered, which is after its commit. */
+  committedAt: number;
+  ran: number;
+  repeated: number;
+  /** Of the runs since the previous tally. */
+  lateness: ReturnType<typeof percentiles>;
+}
+
+const plan: WorkerPlan = JSON.parse(process.argv[2]);
+const { addresses, jobs, capacity = 4000, handlers = 1, namespaces = 1 } = plan;
+const { watchers = Math.max(addresses.length, namespaces) } = plan;
+
+const hasRun = new Uint8Array(jobs);
+const tally = { committedAt: 0, ran: 0, repeated: 0 };
+const progress = new EventEmitter();
+const plannedFailure = new Error("planned");
+let lateness: number[] = [];
+let committed = 0;
+
+function handle(run: Run) {
+  if (plan.failFirstAttempt && run.attempt === 1) throw plannedFailure;
+  lateness.push(Date.now() - run.scheduledTime.getTime());
+  const index = indexOf(run.jobKey.name);
+  tally[hasRun[index] ? "repeated" : "ran"]++;
+  hasRun[index] = 1;
+}
+
+/** Counting the answers finds the last commit without a query that would load the database. */
+function connect(address: string, namespace: string): Detent {
+  const detent = new Detent({
+    servers: address,
+    namespace,
+    onError: (error) => error === plannedFailure || console.error(error),
+  });
+  const { watchTriggers, completeRuns } = plan.json ? jsonClient(address) : detent.rpc;
+  detent.rpc.watchTriggers = watchTriggers;
+  detent.rpc.completeRuns = async (request, options) => {
+    const response = await completeRuns(request, options);
+    tally.committedAt = Date.now();
+    for (const { outcome } of request.results) if (outcome.case === "succeeded") committed++;
+    progress.emit("commit");
+    return response;
+  };
+  return detent;
+}
+
+const table = Object.fromEntries(Array.from({ length: handlers }, (_, i) => [handlerName(i), handle]));
+for (let first = 0; first < watchers; first += 50) {
+  const wave = Array.from({ length: Math.min(50, watchers - first) }, (_, i) => first + i);
+  const clients = wave.map((i) => connect(addresses[i % addresses.length], namespaceName(i % namespaces)));
+  await Promise.all(clients.map((detent) => detent.work(table, { capacity }).ready()));
+}
+console.log('"ready"');
+
+for await (const line of createInterface(process.stdin)) {
+  while (committed < Number(line)) await once(progress, "commit");
+  console.log(JSON.stringify({ ...tally, lateness: percentiles(lateness) }));
+  lateness = [];
+}
