@@ -1,4 +1,4 @@
-import { create, type MessageInitShape, toBinary } from "@bufbuild/protobuf";
+import { create, type MessageInitShape, toJson } from "@bufbuild/protobuf";
 import { AttemptOutcome, type AttemptSchema, RunSchema } from "../../../gen/detent/v1/run_pb.ts";
 import { type Attempt, runId } from "../../store/model.ts";
 import type { ListedRun } from "../../store/reads/runs.ts";
@@ -19,7 +19,7 @@ const ATTEMPT_OUTCOMES = {
 export function toRun(listed: ListedRun): RunMessage {
   try {
     const message = create(RunSchema, describeRun(listed));
-    if (Object.keys(listed.run.detail).length > 0) toBinary(RunSchema, message);
+    if (Object.keys(listed.run.detail).length > 0) toJson(RunSchema, message);
     return message;
   } catch {
     return { ...describeRun({ ...listed, run: { ...listed.run, detail: {} } }), reason: "its row is corrupt" };

@@ -40,7 +40,8 @@ export async function findOccurrence(session: Session, job: Job, at: number): Pr
   const asked = { ...NOTHING, at: String(at) };
 
   let first: { trigger: Trigger; time: number; calendar?: string } | undefined;
-  for (const trigger of await findTriggers(session, "JOB_ID", [job.id], false)) {
+  const triggers = await findTriggers(session, "JOB_ID", [job.id], false);
+  for (const trigger of triggers) {
     const slots = await slotsOf(session, trigger);
     const time = slots?.firstIn(at - 1, until + (trigger.spec.timing.jitterMs ?? 0));
     if (time === undefined) continue;
@@ -60,6 +61,9 @@ export async function findOccurrence(session: Session, job: Job, at: number): Pr
     const blocker = first.trigger.state === "BLOCKED" ? { runSeq } : {};
     return { ...asked, ...blocker, triggerId: String(first.trigger.id), dueTime: String(first.time) };
   }
+  const broken = triggers.find(({ state, progress }) => state === "ERROR" && (progress.next ?? at) <= until);
+  if (broken) return { ...asked, triggerId: String(broken.id) };
+
   // Only the first time that an edit dropped is recorded. A deletion dropped all the later ones too.
   const edit = await findEdit(
     session,
