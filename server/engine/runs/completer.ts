@@ -2,7 +2,7 @@ import { LIMITS } from "../../limits.ts";
 import { lockEndedRuns, saveHistory } from "../../store/history.ts";
 import { findJobBriefs } from "../../store/jobs.ts";
 import { DEFAULT_POLICY, type EndedRun, type Run, runId } from "../../store/model.ts";
-import { lockRuns } from "../../store/runs.ts";
+import { lockRuns, lockRunsOfJobs } from "../../store/runs.ts";
 import { lockTriggersOfJobs } from "../../store/triggers.ts";
 import { Batcher } from "../batcher.ts";
 import type { Cancellation, Result, ResultAnswer } from "../commands.ts";
@@ -131,7 +131,11 @@ async function lockPasts(tx: Transaction, leases: Lease[]): Promise<Map<string, 
     tx.namespace,
     leases.filter((lease) => !live.has(lease.seq)),
   );
-  return new Map([...live.values(), ...ended].map((run) => [runId(run), run]));
+  const pasts = new Map([...live.values(), ...ended].map((run) => [runId(run), run]));
+  // A run that has been retried is live again, in a new row.
+  const jobIds = leases.filter((lease) => !pasts.has(runId(lease))).map((lease) => lease.jobId);
+  for (const runs of (await lockRunsOfJobs(tx, jobIds)).values()) for (const run of runs) pasts.set(runId(run), run);
+  return pasts;
 }
 
 /** A repeated result gets the first answer. One that comes too late changes no outcome. */
