@@ -111,7 +111,7 @@ export class Engine {
     const rescue = loop("rescue", { ...costly(1000), maxIntervalMs: 2000 }, () => rescueRuns(context, membership));
     loop("repair acquired", { intervalMs: 2000 }, () => repairAcquired(context));
     loop("repair blocked", costly(10_000), () => repairBlocked(context));
-    loop("recheck", POLL, () => roster.recheck(context.db.manualClock ? 0 : undefined));
+    loop("recheck", POLL, () => roster.recheck());
     const poll = loop("poll", POLL, () => dispatcher.poll());
     loop("retire", { intervalMs: 2000 }, () => janitor.retire());
     loop("trim", { intervalMs: Math.max(1000, Math.min(30_000, historyMs / 10)) }, () => janitor.trim());

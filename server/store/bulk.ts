@@ -1,7 +1,7 @@
 // Writes of many rows in few statements.
 
 import { CompiledQuery, type Insertable, type Selectable, sql } from "kysely";
-import { type BulkUpdate, idList, type Session, type Statement, type Value } from "./database.ts";
+import { type Columns, idList, type Session, type Statement, type Value } from "./database.ts";
 import type { Tables } from "./tables.ts";
 
 type Row = Record<string, Value | undefined>;
@@ -40,6 +40,16 @@ function* chunks<T>(session: Session, items: readonly T[], size: (item: T) => nu
   if (chunk.length > 0) yield chunk;
 }
 
+function columnsOf(rows: Row[], names: string[]): Columns {
+  const columns: Columns = { count: rows.length, shared: [], varying: [] };
+  for (const name of names) {
+    const first = rows[0]?.[name] ?? null;
+    if (rows.every((row) => (row[name] ?? null) === first)) columns.shared.push([name, first]);
+    else columns.varying.push([name, rows.map((row) => row[name] ?? null)]);
+  }
+  return columns;
+}
+
 /** Every row has the same columns. One that is NULL throughout is left out, which saves parsing it. */
 export async function insertRows<Table extends keyof Tables>(
   session: Session,
@@ -49,9 +59,11 @@ export async function insertRows<Table extends keyof Tables>(
 ): Promise<void> {
   const verb = onDuplicate === "ignore" ? session.dialect.insertIgnore : onDuplicate ? "REPLACE" : "INSERT";
   for (const chunk of chunks(session, rows as readonly Row[], sizeOf)) {
-    const columns = Object.keys(chunk[0] ?? {}).filter((column) => chunk.some((row) => row[column] != null));
-    const [text, values] = session.dialect.bulkValues(chunk.map((row) => columns.map((column) => row[column] ?? null)));
-    await execute(session, [`${verb} INTO ${table} (${columns.join()}) VALUES ${text}`, values]);
+    const columns = columnsOf(chunk, Object.keys(chunk[0] ?? {}));
+    columns.shared = columns.shared.filter(([, value]) => value !== null);
+    const names = [...columns.shared, ...columns.varying].map(([name]) => name);
+    const [text, values] = session.dialect.bulkValues(columns);
+    await execute(session, [`${verb} INTO ${table} (${names.join()}) ${text}`, values]);
   }
 }
 
@@ -73,15 +85,18 @@ export async function updateRows<Table extends keyof Tables>(
   for (const alike of byShape.values()) {
     alike.sort((a, b) => a.id - b.id);
     for (const chunk of chunks(session, alike, ({ after }) => sizeOf(after))) {
-      const update: BulkUpdate = { table, idColumn, ids: chunk.map(({ id }) => id), shared: [], varying: [] };
-      for (const column in chunk[0]?.after) {
-        if (chunk.every(({ before, after }) => before[column] === after[column])) continue;
-        const values = chunk.map(({ after }) => after[column] ?? null);
-        const first = values[0] ?? null;
-        if (values.every((value) => value === first)) update.shared.push([column, first]);
-        else update.varying.push([column, values]);
-      }
-      if (update.shared.length + update.varying.length > 0) await execute(session, session.dialect.bulkUpdate(update));
+      const changed = Object.keys(chunk[0]?.after ?? {}).filter((name) =>
+        chunk.some(({ before, after }) => before[name] !== after[name]),
+      );
+      if (changed.length === 0) continue;
+      const columns = columnsOf(
+        chunk.map(({ after }) => after),
+        changed,
+      );
+      await execute(
+        session,
+        session.dialect.bulkUpdate({ table, idColumn, ids: chunk.map(({ id }) => id), ...columns }),
+      );
     }
   }
 }

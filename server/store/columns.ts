@@ -1,6 +1,6 @@
 // Encodings that several tables share.
 
-import type { Data, Stamp } from "./model.ts";
+import { type Data, type Key, keyId, type Stamp } from "./model.ts";
 import type { PauseColumns } from "./tables.ts";
 
 export const NO_DATA: Data = Object.freeze({});
@@ -31,6 +31,10 @@ export function parseData(json: string | null): Data {
   for (const key in data)
     if (typeof data[key] !== "string") throw new Error("JOB_DATA holds a value that is no string");
   return data as Data;
+}
+
+export function distinctPairs(keys: Key[]): [group: string, name: string][] {
+  return [...new Map(keys.map((key) => [keyId(key), key])).values()].map((key) => [key.group, key.name]);
 }
 
 export function pauseColumns(paused: Stamp | undefined): PauseColumns {

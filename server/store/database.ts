@@ -9,14 +9,18 @@ export type Value = string | number | Uint8Array | null;
 /** A statement with its `?` parameters. */
 export type Statement = [text: string, parameters: unknown[]];
 
-/** New values for rows of one table. A column has either one value for all the rows, or a list with one for each. */
-export interface BulkUpdate {
+/** Rows by column. In a batch most columns have one value for all the rows, which need be sent only once. */
+export interface Columns {
+  count: number;
+  shared: [column: string, value: Value][];
+  varying: [column: string, values: Value[]][];
+}
+
+export interface BulkUpdate extends Columns {
   table: string;
   idColumn: string;
   /** Ascending. */
   ids: number[];
-  shared: [column: string, value: Value][];
-  varying: [column: string, values: Value[]][];
 }
 
 /** All that differs between MySQL and SQLite. */
@@ -35,8 +39,11 @@ export interface Dialect {
   use(index: string): RawBuilder<unknown>;
   /** What follows `(a, b) IN`. */
   tuples(rows: Value[][]): RawBuilder<unknown>;
+  /** Follows FROM: a table of KEY_GROUP and KEY_NAME, and the word that makes it drive a join. */
+  joinKeys(keys: [group: string, name: string][]): RawBuilder<unknown>;
   insertIgnore: string;
-  bulkValues(rows: Value[][]): Statement;
+  /** What follows an INSERT's list of columns, which names the shared ones first. */
+  bulkValues(columns: Columns): Statement;
   bulkUpdate(update: BulkUpdate): Statement;
   /** Deletes at most `limit` rows. `key` lists the columns of the primary key. */
   deleteSome(table: keyof Tables, key: string, where: RawBuilder<unknown>, limit: number): RawBuilder<unknown>;

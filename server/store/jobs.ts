@@ -5,6 +5,7 @@ import {
   compactJson,
   decodePause,
   decodeVersion,
+  distinctPairs,
   parseData,
   parseObject,
   pauseColumns,
@@ -115,9 +116,8 @@ export async function saveJobs(tx: Session, jobs: RowChanges<Job>): Promise<void
 export async function findJobsByKey(tx: Session, namespace: string, keys: Key[]): Promise<Job[]> {
   if (keys.length === 0) return [];
   const query = sql<JobRowWithoutContent>`
-    SELECT ${JOB_COLUMNS} FROM DETENT_JOBS ${tx.dialect.use("UQ_JOBS_KEY")}
-    WHERE (JOB_NAME, JOB_GROUP) IN ${tx.dialect.tuples(keys.map((key) => [key.name, key.group]))}
-      AND SCHED_NAME = ${namespace}`;
+    SELECT ${JOB_COLUMNS} FROM ${tx.dialect.joinKeys(distinctPairs(keys))} DETENT_JOBS ${tx.dialect.use("UQ_JOBS_KEY")}
+    ON JOB_NAME = KEY_NAME AND JOB_GROUP = KEY_GROUP AND SCHED_NAME = ${namespace}`;
   return (await rows(tx, query)).map(decodeJob);
 }
 

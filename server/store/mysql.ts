@@ -5,6 +5,7 @@ import { MysqlAdapter, MysqlIntrospector, MysqlQueryCompiler, sql } from "kysely
 import type { ConnectionOptions } from "mysql2";
 import type { Dialect } from "./database.ts";
 import type { Ddl } from "./migrations.ts";
+import { bulkUpdate, bulkValues } from "./mysql-bulk.ts";
 import { MysqlDriver } from "./mysql-driver.ts";
 import { mysqlExpressions } from "./reads/expressions.ts";
 
@@ -68,6 +69,9 @@ function mysqlDdl(collation: string): Ddl {
 
 export async function mysqlDialect(url: string): Promise<Dialect> {
   const { driver, server } = await MysqlDriver.connect(mysqlOptions(url));
+  // Unlike utf8mb4_bin, these do not ignore trailing spaces.
+  const collation = server.isMariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
+  const keyType = sql.raw(`VARCHAR(200) CHARACTER SET utf8mb4 COLLATE ${collation}`);
   return {
     name: server.isMariadb ? "mariadb" : "mysql",
     kysely: {
@@ -76,8 +80,7 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
       createQueryCompiler: () => new MysqlQueryCompiler(),
       createIntrospector: (db) => new MysqlIntrospector(db),
     },
-    // Unlike utf8mb4_bin, these do not ignore trailing spaces.
-    ddl: mysqlDdl(server.isMariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin"),
+    ddl: mysqlDdl(collation),
     // UNIX_TIMESTAMP ends in 2038 on some versions.
     now: sql`(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
     connectionId: sql`CONNECTION_ID()`,
@@ -86,20 +89,13 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
     forShare: sql`LOCK IN SHARE MODE`,
     use: (index) => sql.raw(`FORCE INDEX (${index})`),
     tuples: (rows) => sql`(${rows})`,
+    // Half the cost of a list of tuples, for which the optimizer builds a range apiece.
+    joinKeys: (keys) => sql`
+      JSON_TABLE(${JSON.stringify(keys)}, '$[*]' COLUMNS (KEY_GROUP ${keyType} PATH '$[0]', KEY_NAME ${keyType} PATH '$[1]')) k
+      STRAIGHT_JOIN`,
     insertIgnore: "INSERT IGNORE",
-    bulkValues: (rows) => ["?", [rows]],
-    bulkUpdate({ table, idColumn, ids, shared, varying }) {
-      const list = ids.join();
-      // INTERVAL finds the row's place among the ids by binary search, where CASE would try them all.
-      const assignments = [
-        ...shared.map(([column]) => `${column} = ?`),
-        ...varying.map(([column]) => `${column} = ELT(INTERVAL(${idColumn}, ${list}), ?)`),
-      ];
-      return [
-        `UPDATE ${table} FORCE INDEX (PRIMARY) SET ${assignments.join(", ")} WHERE ${idColumn} IN (${list})`,
-        [...shared, ...varying].map(([, value]) => value),
-      ];
-    },
+    bulkValues,
+    bulkUpdate,
     deleteSome: (table, _, where, limit) => sql`DELETE FROM ${sql.table(table)} WHERE ${where} LIMIT ${limit}`,
     // Escaping and UTF-8 can each multiply a value's length.
     statementBytes: Math.min(server.maxPacketBytes / 6, 2 ** 20),

@@ -11,7 +11,7 @@ import {
 } from "kysely";
 import { LRUCache } from "lru-cache";
 import { messageOf } from "../errors.ts";
-import type { Dialect } from "./database.ts";
+import type { Columns, Dialect, Statement, Value } from "./database.ts";
 import { DatabaseError } from "./database-error.ts";
 import type { Ddl } from "./migrations.ts";
 import { sqliteExpressions } from "./reads/expressions.ts";
@@ -93,13 +93,16 @@ const ddl: Ddl = {
 
 const marks = (count: number, mark: string) => Array(count).fill(mark).join();
 
+function bulkValues({ count, shared, varying }: Columns): Statement {
+  const constants = shared.map(([, value]) => value);
+  const values: Value[] = [];
+  for (let row = 0; row < count; row++) values.push(...constants, ...varying.map(([, each]) => each[row] ?? null));
+  return [`VALUES ${marks(count, `(${marks(shared.length + varying.length, "?")})`)}`, values];
+}
+
 export function sqliteDialect(path: string): Dialect {
   const driver = new SqliteDriver(path);
   const nothing = sql``;
-  const bulkValues: Dialect["bulkValues"] = (rows) => [
-    marks(rows.length, `(${marks(rows[0]?.length ?? 0, "?")})`),
-    rows.flat(),
-  ];
   return {
     name: "sqlite",
     kysely: {
@@ -119,6 +122,8 @@ export function sqliteDialect(path: string): Dialect {
       const columns = (rows[0] ?? []).map((_, index) => `value ->> ${index}`);
       return sql`(SELECT ${sql.raw(columns.join())} FROM json_each(${JSON.stringify(rows)}))`;
     },
+    joinKeys: (keys) => sql`
+      (SELECT value ->> 0 AS KEY_GROUP, value ->> 1 AS KEY_NAME FROM json_each(${JSON.stringify(keys)})) k CROSS JOIN`,
     insertIgnore: "INSERT OR IGNORE",
     bulkValues,
     bulkUpdate({ table, idColumn, ids, shared, varying }) {
@@ -126,9 +131,9 @@ export function sqliteDialect(path: string): Dialect {
         ...shared.map(([column]) => `${column} = ?`),
         ...varying.map(([column], index) => `${column} = v.column${index + 2}`),
       ];
-      const [text, values] = bulkValues(ids.map((id, row) => [id, ...varying.map(([, each]) => each[row] ?? null)]));
+      const [text, values] = bulkValues({ count: ids.length, shared: [], varying: [[idColumn, ids], ...varying] });
       return [
-        `UPDATE ${table} SET ${assignments.join()} FROM (VALUES ${text}) AS v WHERE ${idColumn} = v.column1`,
+        `UPDATE ${table} SET ${assignments.join()} FROM (${text}) AS v WHERE ${idColumn} = v.column1`,
         [...shared.map(([, value]) => value), ...values],
       ];
     },

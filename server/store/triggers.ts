@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { deleteRows, insertRows, updateRows } from "./bulk.ts";
+import { distinctPairs } from "./columns.ts";
 import { idList, rows, type Session } from "./database.ts";
 import { type Key, sameKey, type Trigger } from "./model.ts";
 import type { RowChanges } from "./row-changes.ts";
@@ -85,9 +86,9 @@ export interface TriggerOwner {
 export async function findTriggerOwners(tx: Session, namespace: string, keys: Key[]): Promise<TriggerOwner[]> {
   if (keys.length === 0) return [];
   const query = sql<TriggerRow>`
-    SELECT TRIGGER_GROUP, TRIGGER_NAME, JOB_GROUP, JOB_NAME, JOB_ID FROM QRTZ_TRIGGERS ${tx.dialect.use("UQ_TRIGGERS_KEY")}
-    WHERE SCHED_NAME = ${namespace}
-      AND (TRIGGER_GROUP, TRIGGER_NAME) IN ${tx.dialect.tuples(keys.map((key) => [key.group, key.name]))}`;
+    SELECT TRIGGER_GROUP, TRIGGER_NAME, JOB_GROUP, JOB_NAME, JOB_ID
+    FROM ${tx.dialect.joinKeys(distinctPairs(keys))} QRTZ_TRIGGERS ${tx.dialect.use("UQ_TRIGGERS_KEY")}
+    ON SCHED_NAME = ${namespace} AND TRIGGER_GROUP = KEY_GROUP AND TRIGGER_NAME = KEY_NAME`;
   return (await rows(tx, query)).map((row) => ({
     triggerKey: { group: row.TRIGGER_GROUP, name: row.TRIGGER_NAME },
     jobKey: { group: row.JOB_GROUP, name: row.JOB_NAME },

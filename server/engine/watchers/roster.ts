@@ -15,8 +15,9 @@ import { type Held, Watcher, type WatcherHost } from "./watcher.ts";
 
 /** How long a broken stream's attempts stay valid, for the worker to reconnect and keep them. */
 export const GRACE_MS = 10_000;
-/** Most results reach the node that holds the stream, so a young attempt is not worth a read. */
-const RECHECK_MS = 50;
+/** Results mostly reach the node that holds the stream, so a young attempt is worth a read only if they do not. */
+const RECHECK_AGE_MS = 750;
+const RECHECK_AGE_ELSEWHERE_MS = 30;
 const RECHECK_BATCH = 2000;
 
 const NOBODY: ReadonlySet<Watcher> = new Set();
@@ -103,20 +104,24 @@ export class Roster extends EventEmitter<{ room: []; opened: []; closed: [] }> i
   }
 
   /** Learns of results, cancellations and timeouts that other nodes have recorded. */
-  async recheck(olderThanMs = RECHECK_MS): Promise<void> {
-    const startedAt = performance.now();
+  async recheck(): Promise<void> {
+    const { db, clock } = this.#context;
     const due: [Watcher, Held][] = [];
     for (const watcher of this.#watchers.values()) {
-      for (const held of watcher.held.values())
-        if (startedAt - held.checkedAt >= olderThanMs) due.push([watcher, held]);
+      const ageMs = db.manualClock ? 0 : watcher.reportsElsewhere ? RECHECK_AGE_ELSEWHERE_MS : RECHECK_AGE_MS;
+      const heldBefore = performance.now() - ageMs;
+      for (const held of watcher.held.values()) if (held.since <= heldBefore) due.push([watcher, held]);
     }
     while (due.length > 0) {
       const batch = due.splice(0, RECHECK_BATCH).filter(([watcher, held]) => watcher.held.get(held.seq) === held);
       const runs = await findRuns(
-        this.#context.db,
+        db,
         batch.map(([, held]) => held.seq),
       );
-      for (const [watcher, held] of batch) watcher.reconcile(held, runs.get(held.seq), this.#context.clock.now());
+      for (const [watcher, held] of batch) {
+        if (!runs.has(held.seq) && watcher.held.get(held.seq) === held) watcher.reportsElsewhere = true;
+        watcher.reconcile(held, runs.get(held.seq), clock.now());
+      }
     }
   }
 

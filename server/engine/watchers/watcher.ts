@@ -14,8 +14,8 @@ export interface Held {
   token: string;
   deadline: number;
   suspect: boolean;
-  /** When it was last known to be current, on the monotonic clock. */
-  checkedAt: number;
+  /** On the monotonic clock. */
+  since: number;
   cancelled: boolean;
 }
 
@@ -43,6 +43,8 @@ export class Watcher implements WatcherRecord {
   /** Its executing attempts, by run, as far as this node knows. */
   readonly held = new Map<number, Held>();
   suspects = 0;
+  /** Some of its results have gone to other nodes. */
+  reportsElsewhere = false;
   /** For taking turns with other watchers. */
   servedAt = 0;
   readonly #host: WatcherHost;
@@ -79,7 +81,7 @@ export class Watcher implements WatcherRecord {
       token,
       deadline,
       suspect: isSuspect(run),
-      checkedAt: performance.now(),
+      since: performance.now(),
       cancelled: false,
     };
     this.held.set(seq, held);
