@@ -1,0 +1,86 @@
+// The costs that docs/architecture.md states: statements for each batch, and rows read by the poll.
+
+import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { sql } from "kysely";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { rows } from "../server/store/database.ts";
+import { readOutlook } from "../server/store/outlook.ts";
+import { serve } from "./api/support.ts";
+import { createDatabase, stores } from "./support/stores.ts";
+
+const START = Date.UTC(2030, 0, 1);
+const JOBS = 1000;
+
+describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => {
+  async function setUp() {
+    const database = await createDatabase(store);
+    onTestFinished(() => database.drop());
+    const clock = { now: START };
+    const server = await serve({ database: database.url, clock: () => clock.now });
+    const schedule = (handler: string, at: number) =>
+      server.client.scheduleJobs({
+        requests: Array.from({ length: JOBS }, (_, index) => ({
+          job: { key: { group: handler, name: `job-${index}` }, handler },
+          triggers: [{ schedule: { case: "once", value: { at: timestampFromMs(at) } } }],
+        })),
+      });
+    const watch = (handler: string, capacity: number) =>
+      server.engine.watch({ namespace: "default", handlers: [handler], capacity, worker: "test", heldTokens: [] });
+    return { engine: server.engine, clock, schedule, watch };
+  }
+
+  test("a thousand jobs take seven statements to schedule, seven to fire and four to complete", async () => {
+    const { engine, clock, schedule, watch } = await setUp();
+    const driver = engine.db.dialect.kysely.createDriver();
+    const acquire = driver.acquireConnection.bind(driver);
+    const spies = [];
+    driver.acquireConnection = async () => {
+      const connection = await acquire();
+      spies.push(vi.spyOn(connection, "executeQuery"));
+      return connection;
+    };
+    const sizesOfTransactionsThat = (write: string) =>
+      spies
+        .map((spy) => spy.mock.calls.map(([query]) => query.sql))
+        .filter((statements) => statements.some((text) => text.startsWith(write)))
+        .map((statements) => statements.length);
+
+    const watcher = await watch("work", JOBS);
+    await schedule("work", START + 60_000);
+    clock.now += 60_000;
+    await engine.settle();
+    const tokens = [];
+    while (tokens.length < JOBS) tokens.push(...(await watcher.take(1000)).deliveries.map(({ token }) => token));
+    await engine.complete(
+      "default",
+      tokens.map((token) => ({ token, outcome: { kind: "succeeded" } })),
+    );
+
+    expect(sizesOfTransactionsThat("INSERT INTO DETENT_JOBS")).toEqual([7]);
+    expect(sizesOfTransactionsThat("INSERT INTO DETENT_RUNS")).toEqual([7]);
+    expect(sizesOfTransactionsThat("REPLACE INTO DETENT_HISTORY")).toEqual([4]);
+  });
+
+  test("the poll reads a few rows, however many triggers wait and runs are queued", async () => {
+    const { engine, schedule, watch } = await setUp();
+    await watch("queued", 0);
+    await schedule("later", START + 60_000);
+    await schedule("queued", START);
+    await engine.settle();
+
+    const { outlook, reads } = await engine.db.transaction(async (tx) => {
+      const countReads = async () =>
+        (await rows(tx, sql`SHOW SESSION STATUS LIKE 'Handler_read%'`)).reduce(
+          (sum, row) => sum + Number(row.Value),
+          0,
+        );
+      const before = await countReads();
+      return { outlook: await readOutlook(tx, engine.name), reads: (await countReads()) - before };
+    });
+    expect(outlook.map(({ kind, time }) => [kind, time])).toEqual([
+      ["trigger", START + 60_000],
+      ["run", START],
+    ]);
+    expect(reads).toBeLessThan(100);
+  });
+});
