@@ -104,6 +104,7 @@ export class Transaction implements Session {
 
     for (const { after } of triggers.all()) if (after?.state === "WAITING") this.expectFire(after.progress.next ?? 0);
     for (const run of ended) activity.ended.push(run);
+    for (const run of runs.fleeting) activity.fired.push(run);
     const awaitedJobs = new Set<number>();
     for (const change of runs.all()) {
       const { before, after } = change;

@@ -1,10 +1,13 @@
 /** The net effect of a transaction on one table, gathered so that it can be written in a few statements. */
 export class RowChanges<T> {
   readonly #rows = new Map<number, { before?: T; after?: T }>();
+  /** Rows that were inserted and then deleted, and so are never written. */
+  readonly fleeting: T[] = [];
 
   /** No `before` is an insert, and no `after` a delete. A row that is put twice keeps its first `before`. */
   put(id: number, before: T | undefined, after: T | undefined): void {
     const row = this.#rows.get(id);
+    if (row?.after && !row.before && !after) this.fleeting.push(row.after);
     if (row) row.after = after;
     else if (before !== after) this.#rows.set(id, { before, after });
   }
