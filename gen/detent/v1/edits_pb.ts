@@ -1534,6 +1534,7 @@ export type ReplaceGroupRequest = Message<"detent.v1.ReplaceGroupRequest"> & {
 
   /**
    * The version of the whole group: if it is older than the last one given, nothing changes.
+   * Each job that has no version of its own takes this one.
    *
    * @generated from field: optional int64 version = 6;
    */
@@ -1577,6 +1578,7 @@ export type ReplaceGroupRequestJson = {
 
   /**
    * The version of the whole group: if it is older than the last one given, nothing changes.
+   * Each job that has no version of its own takes this one.
    *
    * @generated from field: optional int64 version = 6;
    */

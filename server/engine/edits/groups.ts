@@ -80,7 +80,10 @@ export async function replaceGroup(
   const workspace = await Workspace.load(tx, wantedBy(command.jobs));
   const jobs = command.jobs.map((job, index) => {
     try {
-      return applyJobCommand(workspace, { ...edit, command: { ...job, replace: true } });
+      return applyJobCommand(workspace, {
+        ...edit,
+        command: { ...job, replace: true, version: job.version ?? version },
+      });
     } catch (error) {
       throw error instanceof Refusal ? error.within(`jobs[${index}]`) : error;
     }
