@@ -76,6 +76,8 @@ export interface Job {
   /** 0 while it lives. The row of an ended job stays as long as its history. */
   endedTime: number;
   deleted: boolean;
+  /** Why the row cannot be read. It is looked for only when a trigger of the job is in ERROR. */
+  corrupt?: string;
 }
 
 /** What firing and retrying need to know of a job. */

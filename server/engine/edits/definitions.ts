@@ -5,7 +5,7 @@ import { checkLimit, dataBytes } from "../../limits.ts";
 import { begin, ScheduleError } from "../../schedule/index.ts";
 import { keyText, type Stamp, sameKey, type Trigger, type TriggerSpec } from "../../store/model.ts";
 import type { Answer, ScheduleCommand, TriggerDefinition, TriggerStatus } from "../commands.ts";
-import { withDetail } from "../runs/lifecycle.ts";
+import { readmit, withDetail } from "../runs/lifecycle.ts";
 import { canonical, definitionHash, timingHash } from "./digest.ts";
 import { inField, type JobDraft } from "./draft.ts";
 
@@ -101,7 +101,8 @@ export function schedule(draft: JobDraft, command: ScheduleCommand, traceparent:
   );
 
   const hash = definitionHash(command.job);
-  const sameJob = hash === draft.job.definitionHash;
+  const before = draft.job;
+  const sameJob = hash === before.definitionHash && !before.corrupt;
   const sameTriggers = command.triggers.every(({ spec }, index) => {
     const twin = twins[index];
     return twin ? isAsSpecified(twin, spec) : hasFinished[index];
@@ -124,6 +125,7 @@ export function schedule(draft: JobDraft, command: ScheduleCommand, traceparent:
     timingHashes: hashes,
     traceparent,
     deleted: false,
+    corrupt: undefined,
     paused: wasLive ? draft.job.paused : undefined,
   });
   draft.runs = draft.runs.map((run) => (run.handler === handler || run.detail.stop ? run : { ...run, handler }));
@@ -139,6 +141,10 @@ export function schedule(draft: JobDraft, command: ScheduleCommand, traceparent:
     const paused = stored.find(({ trigger }) => sameKey(trigger.spec.key, spec.key))?.trigger.paused;
     if (!command.skipPast) mustAdd(draft, field, submitted, wasLive, paused);
     else if (!isPastOneShot(spec, draft.stamp.time)) inField(field, () => addUnlessOver(draft, submitted, paused));
+  }
+  if (before.policy.overlap !== draft.job.policy.overlap) draft.runs = readmit(draft.runs, draft.job.policy);
+  for (const trigger of before.corrupt ? draft.triggers : []) {
+    if (trigger.state === "ERROR" && trigger.progress.next !== null) draft.restTrigger(trigger, { error: undefined });
   }
   return answer(draft, wasLive ? "updated" : "created");
 }

@@ -88,7 +88,9 @@ function apply(draft: JobDraft, command: JobCommand, trigger: Trigger, tracepare
       const data = Object.keys(command.data).length > 0 ? command.data : undefined;
       const run = draft.addRun({ triggerId: draft.newId(), scheduledTime: draft.stamp.time, detail: { data } });
       draft.record("run now", runId(run));
-      return { outcome: "created", runs: [{ id: runId(run), state: run.state }] };
+      // Paused runs give up their turn.
+      const waits = draft.runs.some((other) => other !== run && other.state !== "PAUSED");
+      return { outcome: "created", runs: [{ id: runId(run), state: waits ? run.state : "QUEUED" }] };
     }
     case "reset":
       return reset(draft, trigger);
@@ -131,7 +133,8 @@ function reset(draft: JobDraft, trigger: Trigger): Answer {
   if (trigger.state !== "ERROR") return answer(draft, "unchanged", [trigger]);
   let { progress } = trigger;
   try {
-    if (trigger.corrupt) throw new Error(trigger.corrupt);
+    const corrupt = trigger.corrupt ?? draft.job.corrupt;
+    if (corrupt) throw new Error(corrupt);
     checkTiming(trigger.spec.timing, trigger.spec.misfire);
     const plan = draft.plan(trigger.spec);
     if (progress.next === null) progress = realign(plan, progress, draft.stamp.time);

@@ -1,11 +1,12 @@
 import { Refusal } from "../../errors.ts";
 import { type JobState, withoutSpentTriggers } from "../../store/job-state.ts";
-import { findJobsById, findJobsByKey } from "../../store/jobs.ts";
+import { findJobBriefs, findJobsById, findJobsByKey } from "../../store/jobs.ts";
 import { DEFAULT_POLICY, type Job, type Key, keyId, keyText, type Stamp, sameKey } from "../../store/model.ts";
 import type { RowChanges } from "../../store/row-changes.ts";
 import { lockRunsOfJobs } from "../../store/runs.ts";
 import { findGroups } from "../../store/settings.ts";
 import { findTriggerOwners, lockTriggersOfJobs } from "../../store/triggers.ts";
+import { INLINE_CONTENT_BYTES } from "../firing/placement.ts";
 import type { Transaction } from "../transaction.ts";
 import { JobDraft, type Surroundings } from "./draft.ts";
 
@@ -43,6 +44,9 @@ export class Workspace {
     const keys = [...jobKeys, ...triggerKeys, ...jobs.map((job) => job.key), ...triggers.map(({ spec }) => spec.key)];
     const groups = await findGroups(tx, namespace, new Set(keys.map((key) => key.group)));
     const triggersByJob = Map.groupBy(triggers, (trigger) => trigger.jobId);
+    const broken = triggers.filter(({ state }) => state === "ERROR").map((trigger) => trigger.jobId);
+    const briefs = await findJobBriefs(tx, broken, INLINE_CONTENT_BYTES);
+    for (const job of briefs.size > 0 ? jobs : []) job.corrupt = briefs.get(job.id)?.corrupt;
     const states = jobs.map((job) => ({
       job,
       triggers: triggersByJob.get(job.id) ?? [],

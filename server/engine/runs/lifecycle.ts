@@ -124,6 +124,13 @@ export function admit(runs: readonly Run[], run: Run, policy: JobPolicy): Run[] 
   return [...runs, withDetail(run, { behind: true })].map(awaited);
 }
 
+/** Puts a job's live runs under a new overlap policy. Those that are executing go on. */
+export function readmit(runs: readonly Run[], policy: JobPolicy): Run[] {
+  if (policy.overlap === "allow") return runs.map((run) => withDetail(run, { behind: undefined }));
+  const first = runs.find((run) => run.state === "EXECUTING") ?? runs.find((run) => run.state === "QUEUED");
+  return runs.map((run) => awaited(run === first ? run : withDetail(run, { behind: true })));
+}
+
 export function start(
   run: Run,
   leaseId: number,
