@@ -1,0 +1,168 @@
+// What each edit should answer, and what it should do.
+
+import {
+  begunAmong,
+  type Definition,
+  groupOf,
+  isLiveRun,
+  type Job,
+  jobOf,
+  type Model,
+  type Run,
+  type Schedule,
+  type Trigger,
+} from "./state.ts";
+
+export type Scope = "trigger" | "job" | "group" | "handler" | "namespace";
+
+export type Call =
+  | {
+      kind: "schedule";
+      name: string;
+      definition: Definition;
+      schedules: Schedule[];
+      replace: boolean;
+      version?: bigint;
+    }
+  | { kind: "reschedule"; name: string; schedule: Schedule; version?: bigint }
+  | { kind: "unschedule" | "delete"; name: string; version?: bigint }
+  | { kind: "pause" | "resume"; scope: Scope; name: string }
+  | { kind: "runNow" | "deleteGroup" | "cancelRun" | "retryRun"; name: string }
+  | { kind: "limit"; name: string; concurrency: number };
+
+/** An outcome, or the kind of a refusal. */
+export interface Expected {
+  outcome: string;
+  begun?: string[];
+}
+
+/** `newRunId` is the one thing that the model cannot foresee. */
+export function expectCall(model: Model, call: Call, newRunId?: string): Expected {
+  switch (call.kind) {
+    case "schedule":
+      return versioned(model.job(call.name), call, (job) => schedule(model, job, call));
+    case "reschedule":
+    case "unschedule": {
+      const old = model.trigger(call.name);
+      if (!old) return { outcome: "notFound" };
+      return versioned(model.job(jobOf(call.name)), call, (job) => {
+        const begun = removeTrigger(model, job, old, call.kind === "unschedule" ? "abort" : "quietly");
+        if (call.kind !== "reschedule") return { outcome: "deleted", begun };
+        addTrigger(job, call.schedule, old.paused);
+        return { outcome: "updated", begun };
+      });
+    }
+    case "delete":
+      return versioned(model.job(call.name), call, (job) =>
+        model.exists(job) || call.version !== undefined ? deleteJob(model, job) : { outcome: "notFound" },
+      );
+    case "deleteGroup": {
+      const jobs = jobsOfGroup(model, call.name).filter((job) => model.exists(job) || model.liveRuns(job).length > 0);
+      const answers = jobs.map((job) => deleteJob(model, job));
+      const outcome = answers.some((answer) => answer.outcome === "deleted") ? "deleted" : "unchanged";
+      return { outcome, begun: answers.flatMap((answer) => answer.begun) };
+    }
+    case "pause":
+    case "resume":
+      return setPaused(model, call.scope, call.name, call.kind === "pause");
+    case "runNow":
+      if (!model.exists(model.job(call.name))) return { outcome: "notFound" };
+      model.addRun(newRunId, model.job(call.name), { manual: true });
+      return { outcome: "created" };
+    case "cancelRun": {
+      const run = model.runs.get(call.name);
+      if (!isLiveRun(run)) return { outcome: "unchanged" };
+      model.stop([run], "abort");
+      return { outcome: "updated" };
+    }
+    case "retryRun": {
+      const { id, job, trigger, attempt, state } = model.runs.get(call.name);
+      if (job.deleted || (state !== "FAILED" && state !== "LOST")) return { outcome: "failedPrecondition" };
+      const retried = model.addRun(id, job, { manual: true, trigger, attempt });
+      for (const each of model.attempts.values()) if (each.run.id === id) each.run = retried;
+      return { outcome: "updated" };
+    }
+    case "limit":
+      model.limits.set(call.name, call.concurrency);
+      return { outcome: "updated" };
+  }
+}
+
+const jobsOfGroup = (model: Model, group: string) =>
+  [...model.jobs.values()].filter((job) => !job.deleted && groupOf(job.name) === group);
+
+/** The newest version wins, and among equals a delete. */
+function versioned(job: Job, { kind, version }: Call & { version?: bigint }, edit: (job: Job) => Expected): Expected {
+  if (version < job.version || (version !== undefined && version === job.version && job.deleted && kind !== "delete")) {
+    return { outcome: "stale" };
+  }
+  const expected = edit(job);
+  if (expected.outcome !== "notFound" && expected.outcome !== "alreadyExists") job.version = version ?? job.version;
+  return expected;
+}
+
+function schedule(model: Model, job: Job, { definition, schedules, replace }: Call & { kind: "schedule" }): Expected {
+  const existed = model.exists(job);
+  const dropped = job.triggers.filter((trigger) => !schedules.includes(trigger.schedule));
+  const added = schedules.filter((each) => !job.schedules.includes(each));
+  const isSame = JSON.stringify(definition) === JSON.stringify(job.definition);
+  if (isSame && dropped.length + added.length === 0) return { outcome: "unchanged" };
+  if (existed && !replace) return { outcome: "alreadyExists" };
+
+  Object.assign(job, { definition, policy: definition, deleted: false, paused: existed && job.paused });
+  for (const run of model.liveRuns(job)) if (!run.stopped) run.handler = definition.handler;
+  const begun = dropped.flatMap((trigger) => removeTrigger(model, job, trigger, "quietly"));
+  for (const each of added) {
+    const inheritsPause = dropped.some((old) => old.schedule.name === each.name && old.paused);
+    addTrigger(job, each, inheritsPause);
+  }
+  job.schedules = schedules;
+  return { outcome: existed ? "updated" : "created", begun };
+}
+
+function addTrigger(job: Job, schedule: Schedule, paused: boolean): void {
+  job.triggers = [...job.triggers, { schedule, owed: [...schedule.slots], paused }];
+  job.schedules = [...job.schedules, schedule];
+}
+
+function removeTrigger(model: Model, job: Job, trigger: Trigger, how: Run["stopped"]): string[] {
+  job.triggers = job.triggers.filter((each) => each !== trigger);
+  job.schedules = job.schedules.filter((each) => each !== trigger.schedule);
+  const runs = model.liveRuns(job).filter((run) => run.trigger === trigger);
+  return model.stop(runs, how);
+}
+
+function deleteJob(model: Model, job: Job): Expected {
+  const outcome = model.exists(job) ? "deleted" : "unchanged";
+  Object.assign(job, { definition: undefined, deleted: true, paused: false, triggers: [], schedules: [] });
+  return { outcome, begun: model.stop(model.liveRuns(job), "abort") };
+}
+
+function setPaused(model: Model, scope: Scope, name: string, paused: boolean): Expected {
+  const wide = scope === "namespace" ? scope : `${scope} ${name}`;
+  const isNarrow = scope === "trigger" || scope === "job";
+  const job = isNarrow ? model.job(scope === "job" ? name : jobOf(name)) : undefined;
+  const trigger = scope === "trigger" ? model.trigger(name) : undefined;
+  if (job && !(scope === "job" ? model.exists(job) : trigger)) return { outcome: "notFound" };
+
+  const jobs = job ? [job] : scope === "group" ? jobsOfGroup(model, name) : [];
+  const wasPaused = jobs.flatMap((each) => each.triggers.filter((own) => model.isPaused(each, own)));
+  let changed = model.pauses.has(wide) !== paused;
+  if (job) {
+    // Resuming a job resumes its triggers too.
+    const switches = trigger ? [trigger] : paused ? [job] : [job, ...job.triggers];
+    changed = switches.some((each) => each.paused !== paused);
+    for (const each of switches) each.paused = paused;
+  } else if (paused) model.pauses.add(wide);
+  else model.pauses.delete(wide);
+
+  const covered = jobs.flatMap((each) => model.liveRuns(each)).filter((run) => !trigger || run.trigger === trigger);
+  for (const run of covered) run.held = paused || (run.held && model.isPaused(run.job, run.trigger));
+  const outcome = changed ? "updated" : "unchanged";
+  if (!paused) {
+    for (const each of wasPaused) model.resumed.add(each);
+    return { outcome };
+  }
+  const ofHandlers = model.liveRuns().filter((run) => scope === "namespace" || run.handler === name);
+  return { outcome, begun: begunAmong(job || scope === "group" ? covered : ofHandlers) };
+}

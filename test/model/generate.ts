@@ -1,0 +1,98 @@
+// Random calls. They draw on few names, and on what the model holds, so that most of them meet something.
+
+import type { Random } from "../chaos/random.ts";
+import type { Call, Scope } from "./calls.ts";
+import { type Definition, isLiveRun, type Model, type Schedule } from "./state.ts";
+
+export const GROUPS = ["a", "b"];
+export const HANDLERS = ["x", "y"];
+const JOBS = ["a1", "a2", "a3", "b1", "b2"];
+
+export class Generator {
+  readonly #random: Random;
+  readonly #model: Model;
+  #serial = 0;
+
+  constructor(random: Random, model: Model) {
+    this.#random = random;
+    this.#model = model;
+  }
+
+  chance(percent: number): boolean {
+    return this.#random.between(1, 100) <= percent;
+  }
+
+  weighted<T>(choices: [weight: number, choice: T][]): T {
+    return this.#random.pick(choices.flatMap(([weight, choice]) => Array(weight).fill(choice)));
+  }
+
+  call(): Call {
+    const random = this.#random;
+    const name = random.pick(JOBS);
+    const job = this.#model.job(name);
+    const triggerName = random.pick(job.triggers)?.schedule.name ?? `${name}.p`;
+    const version = this.chance(30) ? (job.version ?? 5n) + BigInt(random.between(-1, 2)) : undefined;
+    const runs = [...this.#model.runs.values()];
+    const onRun = (kind: "cancelRun" | "retryRun", likely: typeof runs): Call => {
+      const run = random.pick(this.chance(85) ? likely : runs);
+      return run ? { kind, name: run.id } : { kind: "runNow", name };
+    };
+    const failed = runs.filter(({ state }) => state === "FAILED" || state === "LOST");
+    const names = { trigger: triggerName, job: name, group: random.pick(GROUPS), handler: random.pick(HANDLERS) };
+    const scope = random.pick<Scope>(["trigger", "trigger", "job", "job", "group", "handler", "namespace"]);
+    const target = { scope, name: names[scope] ?? "" };
+    return this.weighted<() => Call>([
+      [12, () => ({ ...this.#definitionOf(name), replace: this.chance(75), version })],
+      [3, () => ({ kind: "reschedule", name: triggerName, schedule: this.#schedule(triggerName), version })],
+      [1, () => ({ kind: "unschedule", name: triggerName, version })],
+      [2, () => (this.chance(85) ? { kind: "delete", name, version } : { kind: "deleteGroup", name: names.group })],
+      [5, () => ({ kind: "pause", ...target })],
+      [7, () => ({ kind: "resume", ...((this.chance(85) && random.pick(this.pauses())) || target) })],
+      [3, () => ({ kind: "runNow", name })],
+      [2, () => onRun("cancelRun", runs.filter(isLiveRun))],
+      [3, () => onRun("retryRun", failed)],
+      [1, () => ({ kind: "limit", name: names.handler, concurrency: random.pick([0, 0, 1, 2]) })],
+    ])();
+  }
+
+  /** All that is paused now. */
+  pauses(): { scope: Scope; name: string }[] {
+    const model = this.#model;
+    const texts = [...model.pauses];
+    for (const job of model.jobs.values()) {
+      if (job.paused && model.exists(job)) texts.push(`job ${job.name}`);
+      for (const { paused, schedule } of job.triggers) if (paused) texts.push(`trigger ${schedule.name}`);
+    }
+    return texts.map((text) => text.split(" ")).map(([scope, name = ""]) => ({ scope: scope as Scope, name }));
+  }
+
+  /** Often all or part of what was submitted before. */
+  #definitionOf(name: string) {
+    const random = this.#random;
+    const job = this.#model.job(name);
+    const fresh: Definition = {
+      handler: random.pick(HANDLERS),
+      durable: this.chance(20),
+      data: `data ${this.#serial++}`,
+      maxAttempts: random.between(1, 3),
+      atMostOnce: this.chance(20),
+      overlap: random.pick(["allow", "allow", "skip", "queueOne", "cancelEarlier"]),
+    };
+    const definition = (this.chance(50) && job.definition) || fresh;
+    const letters = this.chance(50) ? ["p", "q"] : definition.durable && this.chance(30) ? [] : ["p"];
+    const schedules = letters.map((letter) => {
+      const earlier = job.schedules.findLast((each) => each.name === `${name}.${letter}`);
+      return (this.chance(50) && earlier) || this.#schedule(`${name}.${letter}`);
+    });
+    return { kind: "schedule", name, definition, schedules } as const;
+  }
+
+  #schedule(name: string): Schedule {
+    const random = this.#random;
+    const count = random.pick([1, 1, 3, 8, 20]);
+    const first = (Math.ceil(this.#model.now / 1000) + random.between(count === 1 ? -6 : 0, 4)) * 1000;
+    const everyMs = random.pick([1000, 2000, 5000]);
+    const slots = Array.from({ length: count }, (_, index) => first + index * everyMs);
+    return { serial: this.#serial++, name, slots, misfire: random.pick(["fireOnce", "fireOnce", "skip", "catchUp"]) };
+  }
+}
