@@ -5,7 +5,7 @@ export default defineConfig({
     include: ["{server,sdk,ops,test}/**/*.test.ts"],
     globalSetup: "test/support/global-setup.ts",
     // Most tests wait on real processes, so the limits are generous and files overlap even on two cores.
-    testTimeout: 60_000,
+    testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 50 } },
     maxWorkers: 3,

@@ -29,18 +29,20 @@ test.runIf(stores.includes("mysql"))(
     const client = rig.client(second, third);
 
     const dueAt = new Map<string, number>();
-    const schedule = async (from: number) => {
+    const schedule = async (from: number, data: Record<string, string> = { takesMs: "200" }) => {
       const requests = Array.from({ length: 1_000 }, (_, index) => {
         const [name, at] = [`job-${from + index}`, Date.now() + index * 3];
         dueAt.set(name, at);
-        return job(name, { once: { at } }, { data: { takesMs: "200" } });
+        return job(name, { once: { at } }, { data });
       });
       await client.scheduleJobs({ requests });
     };
     // The first worker knows only the victim, so what it holds must be delivered again.
-    const seenBy = await Promise.all([victim, second, third].map((node) => rig.worker([node], 500)));
-    for (let from = 0; from < JOBS / 2; from += 1_000) await schedule(from);
-    await until(() => seenBy[0]?.some((run) => run.startedAt > Date.now() - 100), "the victim has runs in flight");
+    const stranded = await rig.worker([victim], 1_500);
+    await schedule(0, { firstTakesMs: "3600000" });
+    await until(() => stranded.length === 1_000, "the victim has runs in flight");
+    const seenBy = [stranded, ...(await Promise.all([second, third].map((node) => rig.worker([node], 500))))];
+    for (let from = 1_000; from < JOBS / 2; from += 1_000) await schedule(from);
     await victim.kill();
     for (let from = JOBS / 2; from < JOBS; from += 1_000) await schedule(from);
 
@@ -53,6 +55,6 @@ test.runIf(stores.includes("mysql"))(
     expect(new Set(seen.map((run) => run.job)).size).toBe(JOBS);
     expect(new Set(seen.map((run) => run.runId)).size).toBe(JOBS);
     expect(seen.filter((run) => run.scheduledAt !== dueAt.get(run.job) || run.startedAt < run.scheduledAt)).toEqual([]);
-    expect(seen.some((run) => run.attempt > 1)).toBe(true);
+    expect(seen.filter((run) => run.attempt > 1).length).toBeGreaterThanOrEqual(1_000);
   },
 );

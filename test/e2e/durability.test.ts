@@ -8,12 +8,12 @@ describe.concurrent.for(stores)("%s", (store) => {
     const database = await rig.database(store);
     const first = await rig.node(database);
     const producer = rig.client(first);
-    const due = Date.now() + 4_000;
+    const due = Date.now() + 6_000;
     for (const name of ["kept", "moved", "deleted"]) await producer.scheduleJob(job(name, { once: { at: due } }));
     await producer.rescheduleJob({ triggerKey: "moved", trigger: { once: { at: due + 500 } } });
     await producer.deleteJob({ key: "deleted" });
     await first.kill();
-    await sleep(due + 1_000 - Date.now());
+    await sleep(Math.max(0, due + 1_000 - Date.now()));
 
     const second = await rig.node(database);
     const seen = await rig.worker([second]);
