@@ -56,7 +56,12 @@ export async function saveHandler(
     return;
   }
   const limits = { MAX_CONCURRENCY: maxConcurrency, RATE: rate, RATE_PERIOD: ratePeriodMs };
-  const row = { SCHED_NAME: namespace, HANDLER: handler, ...limits, ...pauseColumns(paused) };
+  // A rate that stays the same keeps its pace, or every service that sets it at start-up would earn a start.
+  const pace = sql<{ NEXT_START_TIME: number }>`
+    SELECT NEXT_START_TIME FROM DETENT_HANDLERS
+    WHERE SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND RATE = ${rate} AND RATE_PERIOD = ${ratePeriodMs}`;
+  const [kept] = await rows(tx, pace);
+  const row = { SCHED_NAME: namespace, HANDLER: handler, ...limits, ...kept, ...pauseColumns(paused) };
   await insertRows(tx, "DETENT_HANDLERS", [row], "replace");
 }
 

@@ -109,7 +109,7 @@ onEachStore((t) => {
       await replace([job("G/a", every(10))], 7);
       const worker = await t.worker();
       expect(await worker.workAt(0)).toMatchObject([{ version: "7" }]);
-      await replace([job("G/a", every(10))], 8);
+      await replace([job("a", every(10), { key: { name: "a" } })], 8);
       expect(await worker.workAt(10)).toMatchObject([{ version: "8" }]);
     });
 
@@ -192,6 +192,21 @@ onEachStore((t) => {
         started.push((await t.runs("EXECUTING")).length);
       }
       expect(started).toEqual([1, 1, 2, 3, 4]);
+    });
+
+    test("setting the same rate again earns no start, and a higher rate applies at once", async () => {
+      const worker = await t.worker();
+      const limit = (ratePeriod: string) =>
+        t.api.setHandlerLimits({ handler: "work", limits: { rate: 1, ratePeriod } });
+      await limit("3600s");
+      await many(5, "a", 0);
+      expect(await worker.workAt(0)).toHaveLength(1);
+      await limit("3600s");
+      await t.api.pause({ target: { handler: "work" } });
+      await t.api.resume({ target: { handler: "work" } });
+      expect(await worker.workAt(1)).toEqual([]);
+      await limit("1s");
+      expect(await worker.workAt(2, 3)).toHaveLength(2);
     });
 
     test("a handler's backlog does not starve another on the same watcher", async () => {
