@@ -48,7 +48,7 @@ export class Watcher implements WatcherRecord {
   /** For taking turns with other watchers. */
   servedAt = 0;
   readonly #host: WatcherHost;
-  #outbox: { delivery: Delivery; bytes: number }[] = [];
+  #outbox: { delivery: Delivery; bytes: number; run: Run }[] = [];
   #outboxBytes = 0;
   #cancellations: Cancellation[] = [];
   #responsive = true;
@@ -94,7 +94,7 @@ export class Watcher implements WatcherRecord {
       return;
     }
     this.hold(run, delivery.token);
-    this.#outbox.push({ delivery, bytes });
+    this.#outbox.push({ delivery, bytes, run });
     this.#outboxBytes += bytes;
     this.servedAt = run.startTime;
     this.#notify?.();
@@ -140,7 +140,11 @@ export class Watcher implements WatcherRecord {
     }
     if (this.#outboxBytes >= OUTBOX_BYTES) this.#host.roomFreed();
     this.#outboxBytes -= bytes;
-    const deliveries = this.#outbox.splice(0, count).map((item) => item.delivery);
+    // An attempt that timed out while it waited here is over, and its job may since have been deleted.
+    const deliveries = this.#outbox
+      .splice(0, count)
+      .filter(({ run }) => this.held.get(run.seq)?.leaseId === run.leaseId)
+      .map((item) => item.delivery);
     // A cancellation must not overtake its delivery.
     return { deliveries, cancellations: this.#outbox.length === 0 ? this.#cancellations.splice(0, 1000) : [] };
   }
