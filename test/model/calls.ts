@@ -76,8 +76,8 @@ export function expectCall(model: Model, call: Call, newRunId?: string): Expecte
       return { outcome: "updated" };
     }
     case "retryRun": {
-      const { id, job, trigger, attempt, state } = model.runs.get(call.name);
-      if (job.deleted || (state !== "FAILED" && state !== "LOST")) return { outcome: "failedPrecondition" };
+      const { id, job, trigger, attempt, state, stopped } = model.runs.get(call.name);
+      if (job.deleted || stopped || (state !== "FAILED" && state !== "LOST")) return { outcome: "failedPrecondition" };
       const retried = model.addRun(id, job, { manual: true, trigger, attempt });
       for (const each of model.attempts.values()) if (each.run.id === id) each.run = retried;
       return { outcome: "updated" };
@@ -111,6 +111,7 @@ function schedule(model: Model, job: Job, { definition, schedules, replace }: Ca
 
   Object.assign(job, { definition, policy: definition, deleted: false, paused: existed && job.paused });
   for (const run of model.liveRuns(job)) if (!run.stopped) run.handler = definition.handler;
+  for (const run of model.liveRuns(job)) run.exclusive = definition.overlap !== "allow";
   const begun = dropped.flatMap((trigger) => removeTrigger(model, job, trigger, "quietly"));
   for (const each of added) {
     const inheritsPause = dropped.some((old) => old.schedule.name === each.name && old.paused);

@@ -26,6 +26,8 @@ import type { Step } from "./steps.ts";
 import { Workspace } from "./workspace.ts";
 
 const RETRIABLE: EndedState[] = ["FAILED", "LOST", "EXPIRED"];
+/** An at-most-once run can be lost after it was cancelled, and it stays cancelled. */
+const isRetriable = (run: EndedRun) => RETRIABLE.includes(run.state) && !run.detail.stop;
 
 const noSuchRun = (run: Occurrence) => new Refusal("notFound", "RUN_NOT_FOUND", `there is no run ${runId(run)}`);
 
@@ -102,7 +104,7 @@ async function revive(tx: Transaction, actor: string, targets: Occurrence[]): Pr
   const byJob = Map.groupBy(await lockEndedRuns(tx, tx.namespace, targets), (run) => run.jobId);
   const revived = workspace.jobs.flatMap((job) =>
     workspace.edit(job.key, actor, (draft) => {
-      const retriable = byJob.get(job.id)?.filter((run) => RETRIABLE.includes(run.state)) ?? [];
+      const retriable = byJob.get(job.id)?.filter(isRetriable) ?? [];
       const runs = job.deleted ? [] : retriable.slice(0, Math.max(0, LIMITS.live_runs_per_job - draft.runs.length));
       for (const run of runs) {
         const priority = draft.triggers.find(({ id }) => id === run.triggerId)?.spec.priority;
@@ -124,7 +126,9 @@ export async function retryRun(tx: Transaction, actor: string, target: Occurrenc
   const run = ended ?? live.find((each) => runId(each) === runId(target) && each.namespace === tx.namespace);
   if (!run) throw noSuchRun(target);
   const why =
-    ended && RETRIABLE.includes(ended.state) ? "its job is deleted, or has too many live runs" : `it is ${run.state}`;
+    ended && isRetriable(ended)
+      ? "its job is deleted, or has too many live runs"
+      : (ended?.detail.stop?.reason ?? `it is ${run.state}`);
   throw new Refusal("failedPrecondition", "RUN_NOT_RETRIABLE", `run ${runId(run)} cannot be retried: ${why}`);
 }
 

@@ -159,6 +159,7 @@ export function end(run: Run, state: EndedState, reason: string | undefined, now
     attempts,
     progress,
     data: state === "SUCCEEDED" || state === "CANCELLED" ? undefined : data,
+    stop: state === "LOST" ? run.detail.stop : undefined,
   };
   return { jobId, triggerId, scheduledTime, namespace, handler, state, endTime: now, reason, detail };
 }
