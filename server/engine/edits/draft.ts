@@ -191,7 +191,8 @@ export class JobDraft implements JobState {
     const isSpent = this.job.deleted || (!this.job.durable && triggers.length === 0);
     const lingers = isSpent && !this.job.deleted && this.runs.length > 0;
     const endedTime = isSpent && !lingers ? this.job.endedTime || this.stamp.time : 0;
-    const job = endedTime === this.job.endedTime ? this.job : { ...this.job, endedTime };
+    // A lingering job is always written, since the result of its last run may have ended it after it was read.
+    const job = endedTime === this.job.endedTime && !lingers ? this.job : { ...this.job, endedTime };
     return { job, triggers, runs: lingers ? this.runs.map(awaited) : this.runs };
   }
 
