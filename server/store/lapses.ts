@@ -55,6 +55,13 @@ export function findAcquiredBy(session: Session, node: string): Promise<number[]
   return triggerIds(session, sql`TRIGGER_STATE = 'ACQUIRED' AND ACQUIRED_BY = ${node}`, 100_000);
 }
 
+export async function countAcquiredDue(tx: Session, namespace: string, node: string, until: number): Promise<number> {
+  const query = sql<{ N: number }>`
+    SELECT COUNT(*) AS N FROM QRTZ_TRIGGERS ${tx.dialect.use("IDX_TRIGGERS_DUE")}
+    WHERE TRIGGER_STATE = 'ACQUIRED' AND SCHED_NAME = ${namespace} AND NEXT_FIRE_TIME <= ${until} AND ACQUIRED_BY = ${node}`;
+  return (await rows(tx, query))[0]?.N ?? 0;
+}
+
 /** Blocked triggers that no run will unblock. */
 export function findStuckBlocked(session: Session, limit: number): Promise<number[]> {
   const blocker = sql`

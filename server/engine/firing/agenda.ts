@@ -94,7 +94,7 @@ export class Agenda {
       this.#ready.delete(handler);
       waitingHandlers.delete(handler);
     }
-    const plan: PassPlan = { claim, waitingHandlers, fireAcquired: (this.#acquired[0] ?? Infinity) <= now };
+    const plan: PassPlan = { claim, waitingHandlers, acquired: this.#acquired };
     if ((paced ? this.#acquireAt() : this.#waitingAt) <= now) {
       const hasTakers = this.#hasTakers;
       const withinRoom = paced && hasTakers && this.#backlogged && now < this.#wholeBatchAt + WHOLE_BATCH_EVERY_MS;

@@ -1,4 +1,5 @@
 import { LIMITS } from "../../limits.ts";
+import { countAcquiredDue } from "../../store/lapses.ts";
 import type { Trigger } from "../../store/model.ts";
 import { lockDueTriggers, tryLockTriggerAccess } from "../../store/triggers.ts";
 import { isPaused } from "../settings.ts";
@@ -17,8 +18,8 @@ export interface PassPlan {
   claim: string[];
   /** Handlers with queued runs that this pass leaves, which new runs must not overtake. */
   waitingHandlers: ReadonlySet<string>;
-  /** Whether to fire this node's ACQUIRED triggers that have come due. */
-  fireAcquired: boolean;
+  /** The fire times of this node's ACQUIRED triggers. Those that have come due are fired. */
+  acquired: readonly number[];
   /** Whether to acquire WAITING triggers. */
   acquire?: { lookAheadMs: number; withinRoom: boolean };
 }
@@ -36,15 +37,13 @@ export interface PassResult {
 
 /** One transaction of the fire path: claim queued runs, fire what is due, and acquire what soon will be. */
 export async function runPass(tx: Transaction, plan: PassPlan, placement: Placement): Promise<PassResult> {
-  const { namespace, now } = tx;
+  const { now } = tx;
   const looks = plan.claim.length > 0 ? await claim(tx, plan.claim, placement) : new Map<string, NextLook>();
   // Firing reads runs, and must see which have just started.
   await placement.loadContent();
   await tx.flush();
 
-  const range = { until: now, limit: LIMITS.batch_size, acquiredBy: tx.context.name };
-  const due = plan.fireAcquired ? await lockDueTriggers(tx, namespace, range) : [];
-  const firedAllAcquired = plan.fireAcquired && due.length < range.limit;
+  const { due, firedAllAcquired } = await lockAcquired(tx, plan.acquired);
   const acquisition = plan.acquire && (await acquire(tx, plan.acquire, placement, due));
   const { jobs, broken } = await fire(tx, due);
 
@@ -61,6 +60,21 @@ export async function runPass(tx: Transaction, plan: PassPlan, placement: Placem
   const { changes, ended } = tx.activity;
   const didWork = changes.length + ended.length + broken.length + (acquisition?.times.length ?? 0) > 0;
   return { now, looks, firedAllAcquired, acquisition, broken, didWork };
+}
+
+async function lockAcquired(
+  tx: Transaction,
+  times: readonly number[],
+): Promise<{ due: Trigger[]; firedAllAcquired: boolean }> {
+  const { namespace, now, context } = tx;
+  const expected = times.findLastIndex((time) => time <= now) + 1;
+  if (expected === 0) return { due: [], firedAllAcquired: false };
+  const due = await lockDueTriggers(tx, namespace, { until: now, limit: LIMITS.batch_size, acquiredBy: context.name });
+  if (due.length === LIMITS.batch_size) return { due, firedAllAcquired: false };
+  // One that is missing has been taken away by an edit, or is only locked by one, and no poll would bring it back.
+  const firedAllAcquired =
+    due.length >= expected || due.length === (await countAcquiredDue(tx, namespace, context.name, now));
+  return { due, firedAllAcquired };
 }
 
 /**
