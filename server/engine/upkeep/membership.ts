@@ -52,12 +52,14 @@ export class Membership {
     this.#noteCheckIn(false);
   }
 
-  async checkIn(): Promise<void> {
+  /** `beforeRejoining` drops the watchers whose leases peers have ended: whatever they were given would be lost. */
+  async checkIn(beforeRejoining: () => Promise<void>): Promise<void> {
     const { db, name, clock, log } = this.#context;
     try {
       const known = await checkIn(db, name, Date.now() - clock.now());
       if (!known) {
         log.warn("this node was taken for dead; rejoining");
+        await beforeRejoining();
         await this.#register();
       }
       this.#noteCheckIn(known);
