@@ -17,6 +17,9 @@ export interface Pausable {
 /** A calendar whose row is corrupt has only its name. */
 export type ListedCalendar = Calendar | { name: string; corrupt: true };
 
+/** Reading this many jobs costs about as much as the statement that would leap over them. */
+const JOBS_PER_GROUP = 16;
+
 /** `only` is undefined for all of them. */
 export function listNamespaces(session: Session, only: readonly string[] | undefined, page: PageRequest) {
   return byName<Pausable>(page, async (after, limit) => {
@@ -52,7 +55,7 @@ async function findGroupsInUse(session: Session, namespace: string, after: strin
     const found: string[] = (await rows(session, query)).map((row) => row.JOB_GROUP);
     for (const name of found) names.add(name);
     last = found[stride - 1];
-    stride = Math.min(4 * new Set(found).size, limit);
+    stride = JOBS_PER_GROUP * Math.min(new Set(found).size, limit - names.size);
   }
   return [...names];
 }

@@ -4,17 +4,18 @@
 export const NODE_EXPIRY_MS = 10_000;
 
 /** In JSON, a quote inside a string is escaped, so no job data can match this. */
-export const runIsStopped = (run: string) => `COALESCE(${run}.DETAIL, '') LIKE '%"stop":{%'`;
+const runIsStopped = (run: string) => `COALESCE(${run}.DETAIL, '') LIKE '%"stop":{%'`;
 
-export const triggerIsLive = (trigger: string) =>
-  `(${trigger}.TRIGGER_STATE <> 'COMPLETE' OR EXISTS (
-     SELECT 1 FROM DETENT_RUNS its_run
-     WHERE its_run.JOB_ID = ${trigger}.JOB_ID AND its_run.TRIGGER_ID = ${trigger}.TRIGGER_ID))`;
+/** MariaDB may answer EXISTS by reading the whole table once, however few rows the query goes on to ask about. */
+const exists = (rows: string) => `(SELECT 1 FROM ${rows} LIMIT 1) IS NOT NULL`;
 
-export const jobIsLive = (job: string) =>
-  `(${job}.ENDED_TIME = 0 AND (${job}.IS_DURABLE = 1
-     OR EXISTS (
-       SELECT 1 FROM QRTZ_TRIGGERS its_trigger
-       WHERE its_trigger.JOB_ID = ${job}.JOB_ID AND ${triggerIsLive("its_trigger")})
-     OR EXISTS (
-       SELECT 1 FROM DETENT_RUNS its_run WHERE its_run.JOB_ID = ${job}.JOB_ID AND NOT (${runIsStopped("its_run")}))))`;
+export function triggerIsLive(trigger: string): string {
+  const itsRuns = `DETENT_RUNS run WHERE run.JOB_ID = ${trigger}.JOB_ID AND run.TRIGGER_ID = ${trigger}.TRIGGER_ID`;
+  return `(${trigger}.TRIGGER_STATE <> 'COMPLETE' OR ${exists(itsRuns)})`;
+}
+
+export function jobIsLive(job: string): string {
+  const itsTriggers = `QRTZ_TRIGGERS own WHERE own.JOB_ID = ${job}.JOB_ID AND ${triggerIsLive("own")}`;
+  const itsRuns = `DETENT_RUNS run WHERE run.JOB_ID = ${job}.JOB_ID AND NOT (${runIsStopped("run")})`;
+  return `(${job}.ENDED_TIME = 0 AND (${job}.IS_DURABLE = 1 OR ${exists(itsTriggers)} OR ${exists(itsRuns)}))`;
+}

@@ -31,7 +31,7 @@ export interface Walk<Item> {
   ranges: Condition[];
   /** Such as "PRIORITY DESC". Together the columns are unique, and none is NULL. */
   order: string[];
-  /** A column that `load` needs besides. */
+  /** The column of the primary key that `order` lacks, if `keep` or `load` needs it. */
   id?: string;
   keep?: (Condition | undefined)[];
   /** An item for each key, or undefined where the row has gone since. */
@@ -74,17 +74,22 @@ const columnOf = (term: string) => term.replace(" DESC", "");
 
 /** One statement, so that a row which moves from one range to another is seen exactly once. */
 function seek(session: Session, walk: Walk<unknown>, after: Position, limit: number) {
+  const table = sql.raw(walk.table);
   const columns = sql.raw([...new Set(walk.order.map(columnOf).concat(walk.id ?? []))].join());
-  const first = sql.raw(`ORDER BY ${walk.order.join()} LIMIT ${limit}`);
+  const orderBy = (terms: string[]) => sql.raw(`ORDER BY ${terms.join()} LIMIT ${limit}`);
   const parts = walk.ranges.flatMap((range) =>
     beyond(walk.order, after).map(
-      (rest) => sql`
+      // Given the tied columns too, MariaDB would sort the rest of the range.
+      (rest, tied) => sql`
         SELECT * FROM (
-          SELECT ${columns}, ${allOf(walk.keep ?? [])} AS KEPT
-          FROM ${sql.raw(walk.table)} x ${session.dialect.use(walk.index)} WHERE ${rest} AND ${range} ${first}) part`,
+          SELECT ${columns} FROM ${table} x ${session.dialect.use(walk.index)}
+          WHERE ${rest} AND ${range} ${orderBy(walk.order.slice(tied))}) part`,
     ),
   );
-  return sql<RowKey>`${sql.join(parts, sql` UNION ALL `)} ${first}`;
+  const window = sql`(${sql.join(parts, sql` UNION ALL `)} ${orderBy(walk.order)}) merged`;
+  // Only the index has been read so far. Rows are fetched for the merged keys alone, and only if they are to be tested.
+  const tested = walk.keep?.some(Boolean) ? sql`LEFT JOIN ${table} x USING (${columns})` : sql``;
+  return sql<RowKey>`SELECT ${columns}, ${allOf(walk.keep ?? [])} AS KEPT FROM ${window} ${tested} ${orderBy(walk.order)}`;
 }
 
 /** What follows a key, as one index range for each column. MySQL would answer `(a, b) > (1, 2)` with a scan. */

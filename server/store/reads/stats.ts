@@ -29,7 +29,7 @@ export interface Stats {
 /** The length of a row of DETENT_STATS. */
 const RECORDED_STEP_MS = 10_000;
 const BUCKETS = 60;
-/** Counting what is coming reads one index entry for each trigger, so it stops at about twice this many. */
+/** Counting what is coming reads one index entry for each trigger, so one count stops at this many. */
 const COUNT_BUDGET = 60_000;
 
 const NOTHING = {
@@ -51,19 +51,12 @@ export async function readStats(session: Session, namespace: string, windowMs: n
   const current = now - (now % stepMs);
   const startsFrom = (first: number) => Array.from({ length: count }, (_, index) => first + index * stepMs);
   const past = await readPast(session, namespace, startsFrom(current - (count - 1) * stepMs), stepMs);
-  const coming = startsFrom(current).map((start) => ({ start, triggers: 0, capped: true }));
+  const coming = startsFrom(current).map((start) => ({ start, triggers: 0, capped: false }));
 
-  // Every bucket gets an equal share, and then those that are over it share the budget again.
-  for (let round = 0, open = coming; round < 2 && open.length > 0; round++) {
-    const cap = Math.ceil(COUNT_BUDGET / open.length);
-    if (round > 0 && open.length === coming.length) break;
-    const counts = await countComing(session, namespace, open, stepMs, cap);
-    for (const [index, bucket] of open.entries()) {
-      bucket.triggers = counts[index] ?? 0;
-      bucket.capped = bucket.triggers === cap;
-    }
-    open = open.filter((bucket) => bucket.capped);
-  }
+  await countComing(session, namespace, coming, stepMs);
+  // A few peaks can have the budget to themselves.
+  const peaks = coming.filter((bucket) => bucket.capped);
+  if (peaks.length > 0 && peaks.length <= coming.length / 2) await countComing(session, namespace, peaks, stepMs);
   return { now, stepMs, past, coming };
 }
 
@@ -78,7 +71,9 @@ async function readPast(session: Session, namespace: string, starts: number[], s
   return starts.map((start) => recorded.get(start) ?? { start, ...NOTHING });
 }
 
-async function countComing(session: Session, namespace: string, buckets: ComingBucket[], stepMs: number, cap: number) {
+/** Fills in the buckets, giving each an equal share of the budget. */
+async function countComing(session: Session, namespace: string, buckets: ComingBucket[], stepMs: number) {
+  const cap = Math.ceil(COUNT_BUDGET / buckets.length);
   const counts = buckets.map(
     ({ start }, index) => sql`
       SELECT ${sql.lit(index)} AS BUCKET, COUNT(*) AS N FROM (
@@ -87,5 +82,8 @@ async function countComing(session: Session, namespace: string, buckets: ComingB
           AND NEXT_FIRE_TIME >= ${start} AND NEXT_FIRE_TIME < ${start + stepMs} LIMIT ${sql.lit(cap)}) due`,
   );
   const found = await rows(session, sql<{ N: number }>`${sql.join(counts, sql` UNION ALL `)} ORDER BY BUCKET`);
-  return found.map((row) => row.N);
+  for (const [index, bucket] of buckets.entries()) {
+    bucket.triggers = found[index]?.N ?? 0;
+    bucket.capped = bucket.triggers === cap;
+  }
 }

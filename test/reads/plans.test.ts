@@ -1,0 +1,47 @@
+// A read whose plan degrades to a scan still gives the right answer, so this counts the rows that the database reads.
+
+import { createConnection } from "mysql2/promise";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { startServer } from "../../server/index.ts";
+import { apiReads, plant } from "../bench/reads.ts";
+import { connectTo } from "../support/client.ts";
+import type { Row } from "../support/mysql.ts";
+import { createDatabase, stores } from "../support/stores.ts";
+
+const ROWS = 10_000;
+/** These go on until their budget is spent, and the budget is of the order of these tables. */
+const BUDGETED = /rare|no match|large group|common handler|GetStats/;
+
+test.each(stores.filter((store) => store !== "sqlite"))("no read scans a large table on %s", async (store) => {
+  const database = await createDatabase(store);
+  onTestFinished(() => database.drop());
+  await plant(database, ROWS);
+  const server = await startServer({ database: database.url, port: 0 });
+  onTestFinished(() => server.stop());
+  await server.engine.drain();
+  const prompt = await createConnection({ uri: database.url, allowPublicKeyRetrieval: true });
+  onTestFinished(() => prompt.end());
+
+  const rowsReadSoFar = async () => {
+    const [counters] = await prompt.query("SHOW SESSION STATUS WHERE Variable_name REGEXP '^Handler_(read|icp_att)'");
+    return (counters as Row[]).reduce((sum, { Value }) => sum + Number(Value), 0);
+  };
+  const expectFewRows = async (name: string, statements: { sql: string; parameters?: readonly unknown[] }[]) => {
+    const before = await rowsReadSoFar();
+    for (const { sql, parameters } of statements) await prompt.query(sql, parameters);
+    expect.soft((await rowsReadSoFar()) - before, name).toBeLessThan(ROWS / 2);
+  };
+
+  const compile = vi.spyOn(server.engine.db.q.getExecutor(), "compileQuery");
+  for (const [name, read] of Object.entries(await apiReads(connectTo(server.url, { protocol: "connect" })))) {
+    if (BUDGETED.test(name)) continue;
+    compile.mockClear();
+    await read();
+    const statements = compile.mock.results.map(({ value }) => value);
+    expect(statements.length, name).toBeGreaterThan(0);
+    await expectFewRows(name, statements);
+  }
+  for (const view of ["DETENT_EXPLAIN", "QRTZ_JOB_DETAILS"]) {
+    await expectFewRows(view, [{ sql: `SELECT * FROM ${view} WHERE JOB_NAME = 'planted-0'` }]);
+  }
+});
