@@ -11,6 +11,8 @@ export interface Burst extends LabOptions, Batching {
   count: number;
   requestOf?(i: number, instant: number): object;
   workers?: Partial<WorkerPlan>;
+  /** Stops the clock after this long, and gives the rate so far and the number of jobs left. */
+  limitS?: number;
   /** Runs before the jobs are stored. What it returns runs after the burst, and may give more figures. */
   prepare?(lab: Lab, count: number): Promise<undefined | ((instant: number) => Promise<Figures>)>;
 }
@@ -27,7 +29,12 @@ export async function burst(bench: Bench, options: Burst): Promise<Figures> {
   // The CPU figures include what a node does just before the instant.
   await sleepUntil(instant - 300);
   const used = lab.meter();
-  const tally = await lab.tally(count);
+  const { limitS } = options;
+  const tally = await lab.tally(count, limitS && instant + limitS * 1000);
+  if (limitS && tally.committed < count) {
+    assert.equal(tally.repeated, 0);
+    return { count, perSecond: tally.committed / limitS, unfinished: count - tally.committed, ...used() };
+  }
   const seconds = (tally.committedAt - instant) / 1000;
   const figures = { count, perSecond: count / seconds, ...used(), ...(await afterwards?.(instant)) };
   await lab.verify(tally, count, instant);
@@ -37,7 +44,9 @@ export async function burst(bench: Bench, options: Burst): Promise<Figures> {
 /** Spent triggers are removed off the fire path. This gives the seconds from the instant until none is left. */
 export async function timeTidying(lab: Lab) {
   return async (instant: number) => {
-    while ((await lab.database.query("SELECT 1 FROM QRTZ_TRIGGERS LIMIT 1")).length > 0) {
+    while (
+      (await lab.database.query("SELECT 1 FROM QRTZ_TRIGGERS WHERE TRIGGER_STATE = 'COMPLETE' LIMIT 1")).length > 0
+    ) {
       assert(Date.now() - instant < 600_000, "the spent triggers were never removed");
       await sleep(200);
     }

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import pMap from "p-map";
 import { type Bench, type Figures, Lab, type LabOptions } from "./lab.ts";
+import { timeMs } from "./statistics.ts";
 import { DAY_MS, onceAt, range, request, storeJobs } from "./work.ts";
 
-export const CALLERS = 32;
+const CALLERS = 32;
 
 /** Stores jobs that are due tomorrow, by whatever means `store` has, and checks that they are all there. */
 export async function storing(
@@ -15,9 +16,8 @@ export async function storing(
   const count = bench.sized(fullCount);
   await using lab = await Lab.open(bench, options);
   const used = lab.meter();
-  const startedAt = performance.now();
-  await store(lab, count, Date.now() + DAY_MS);
-  const figures = { count, perSecond: (count * 1000) / (performance.now() - startedAt), ...used() };
+  const tookMs = await timeMs(() => store(lab, count, Date.now() + DAY_MS));
+  const figures = { count, perSecond: (count * 1000) / tookMs, ...used() };
   const [{ found }] = await lab.database.query("SELECT COUNT(*) AS found FROM QRTZ_TRIGGERS");
   assert.equal(found, count);
   return figures;

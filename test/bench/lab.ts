@@ -11,6 +11,7 @@ import type { Tally, WorkerPlan } from "./worker.ts";
 
 const WORKER = fileURLToPath(new URL("worker.ts", import.meta.url));
 const PINO_WARN = 40;
+const PATIENCE_MS = 60_000;
 
 /** What all the trials of one `npm run bench` share. */
 export interface Bench {
@@ -21,6 +22,8 @@ export interface Bench {
   /** From 0. */
   repeat: number;
   minutes: number;
+  /** For what outlives one trial. */
+  cleanups: AsyncDisposableStack;
   quartzBaseline?: string;
   /** Flags for the Node.js of each server, such as --cpu-prof. */
   nodeOptions?: string;
@@ -79,13 +82,13 @@ export class Lab {
     worker.process.stderr.pipe(process.stderr);
     this.#worker = worker;
     this.#answers = createInterface(worker.process.stdout)[Symbol.asyncIterator]();
-    await this.#answer(120_000);
+    await this.#answer(PATIENCE_MS);
   }
 
-  /** Waits until the workers have had `successes` committed in all. */
-  tally(successes: number, patienceMs = 120_000 + successes * 2): Promise<Tally> {
-    this.#worker.process.stdin.write(`${successes}\n`);
-    return this.#answer(patienceMs);
+  /** Waits until the workers have had `successes` committed in all, or until the deadline. */
+  tally(successes: number, deadline = Date.now() + PATIENCE_MS + successes * 2): Promise<Tally> {
+    this.#worker.process.stdin.write(`${successes} ${deadline}\n`);
+    return this.#answer(deadline - Date.now() + PATIENCE_MS);
   }
 
   /** Fails unless each of `count` jobs ran once, none early, and is in the history from `since` on. */
@@ -120,7 +123,7 @@ export class Lab {
 
   async #answer(patienceMs: number) {
     const line = await Promise.race([this.#answers.next(), sleep(patienceMs, undefined, { ref: false })]);
-    assert(line, `the workers had not finished after ${patienceMs} ms`);
+    assert(line, `the workers had not answered after ${patienceMs} ms`);
     assert(!line.done, "the workers' process ended");
     return JSON.parse(line.value);
   }

@@ -1,10 +1,28 @@
+// A trial measures one system on one kind of work. A scenario is the trials that are read together.
+
 import { burst, timeTidying } from "./burst.ts";
 import { inBatches, oneByOne, storing } from "./calls.ts";
+import { crowdedBurst, idle } from "./crowded.ts";
+import { editsAmongFew, editsAmongMany } from "./edits.ts";
 import type { Trial } from "./lab.ts";
 import { crossNode, steady } from "./lateness.ts";
+import { peer } from "./peers.ts";
+import { soak } from "./soak.ts";
+import { WIDE } from "./wide.ts";
 import { dailyAt, request } from "./work.ts";
 
 const count = 50_000;
+
+/** The peers get fewer jobs, so that each of their trials takes seconds. */
+export const PEER_TRIALS: Record<string, Trial> = {
+  "quartz:burst": peer("quartz", "burst", 2000),
+  "quartz:cron-burst": peer("quartz", "cron-burst", 2000),
+  "quartz:schedule": peer("quartz", "schedule", 1500),
+  "quartz:steady": peer("quartz", "steady", 500),
+  "db-scheduler:burst": peer("db-scheduler", "burst", 20_000),
+  "db-scheduler:schedule": peer("db-scheduler", "schedule", 10_000),
+  "db-scheduler:schedule-batch": peer("db-scheduler", "schedule-batch", count),
+};
 
 export const TRIALS: Record<string, Trial> = {
   burst: (bench) => burst(bench, { count, prepare: bench.repeat === 0 ? timeTidying : undefined }),
@@ -14,4 +32,49 @@ export const TRIALS: Record<string, Trial> = {
   "schedule-batch": (bench) => storing(bench, count, inBatches),
   steady: (bench) => steady(bench, 1000),
   "cross-node": crossNode,
+
+  "burst-3-nodes": (bench) => burst(bench, { count, nodes: 3 }),
+  "burst-large": (bench) => burst(bench, { count: 10 * count }),
+  "burst-crowded": (bench) => crowdedBurst(bench, count),
+  idle,
+  "edits-few": editsAmongFew,
+  "edits-many": editsAmongMany,
+
+  soak,
+  ...WIDE,
+  ...PEER_TRIALS,
+};
+
+/** Trials that are long, or that take many samples of their own, run once whatever --repeats says. */
+export const RUN_ONCE = new Set([
+  ...["steady", "quartz:steady", "cross-node", "burst-large", "idle", "edits-few", "edits-many", "soak"],
+  ...Object.keys(WIDE),
+]);
+
+const HEADLINE = {
+  burst: ["burst", "quartz:burst", "db-scheduler:burst"],
+  "burst-json": ["burst-json", "quartz:burst", "db-scheduler:burst"],
+  "cron-burst": ["cron-burst", "quartz:cron-burst"],
+  schedule: ["schedule", "quartz:schedule", "db-scheduler:schedule"],
+  "schedule-batch": ["schedule-batch", "quartz:schedule", "db-scheduler:schedule-batch"],
+  steady: ["steady", "quartz:steady"],
+  "cross-node": ["cross-node"],
+};
+
+const SCALE = {
+  "burst-3-nodes": ["burst", "burst-3-nodes"],
+  "burst-large": ["burst", "burst-large"],
+  idle: ["idle"],
+  edits: ["edits-few", "edits-many"],
+  "burst-crowded": ["burst", "burst-crowded"],
+};
+
+export const SCENARIOS: Record<string, string[]> = {
+  headline: Object.values(HEADLINE).flat(),
+  ...HEADLINE,
+  scale: Object.values(SCALE).flat(),
+  ...SCALE,
+  soak: ["soak"],
+  wide: Object.keys(WIDE),
+  ...Object.fromEntries([...Object.keys(WIDE), ...Object.keys(PEER_TRIALS)].map((name) => [name, [name]])),
 };

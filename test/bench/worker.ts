@@ -1,5 +1,5 @@
 // The process that holds a benchmark's workers. Its argument is a WorkerPlan in JSON. It prints "ready", and then
-// answers each number on its input with a Tally, as soon as that many successes have been committed in all.
+// answers each line "SUCCESSES DEADLINE" with a Tally, once that many have been committed in all or the time has come.
 
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
@@ -24,6 +24,7 @@ export interface WorkerPlan {
 export interface Tally {
   /** When the latest result was answered, which is after its commit. */
   committedAt: number;
+  committed: number;
   ran: number;
   repeated: number;
   /** Of the runs since the previous tally. */
@@ -35,11 +36,10 @@ const { addresses, jobs, capacity = 4000, handlers = 1, namespaces = 1 } = plan;
 const { watchers = Math.max(addresses.length, namespaces) } = plan;
 
 const hasRun = new Uint8Array(jobs);
-const tally = { committedAt: 0, ran: 0, repeated: 0 };
+const tally = { committedAt: 0, committed: 0, ran: 0, repeated: 0 };
 const progress = new EventEmitter();
 const plannedFailure = new Error("planned");
 let lateness: number[] = [];
-let committed = 0;
 
 function handle(run: Run) {
   if (plan.failFirstAttempt && run.attempt === 1) throw plannedFailure;
@@ -61,8 +61,8 @@ function connect(address: string, namespace: string): Detent {
   detent.rpc.completeRuns = async (request, options) => {
     const response = await completeRuns(request, options);
     tally.committedAt = Date.now();
-    for (const { outcome } of request.results) if (outcome.case === "succeeded") committed++;
-    progress.emit("commit");
+    for (const { outcome } of request.results) if (outcome.case === "succeeded") tally.committed++;
+    progress.emit("change");
     return response;
   };
   return detent;
@@ -77,7 +77,10 @@ for (let first = 0; first < watchers; first += 50) {
 console.log('"ready"');
 
 for await (const line of createInterface(process.stdin)) {
-  while (committed < Number(line)) await once(progress, "commit");
+  const [successes, deadline] = line.split(" ").map(Number);
+  const alarm = setTimeout(() => progress.emit("change"), deadline - Date.now() + 5);
+  while (tally.committed < successes && Date.now() < deadline) await once(progress, "change");
+  clearTimeout(alarm);
   console.log(JSON.stringify({ ...tally, lateness: percentiles(lateness) }));
   lateness = [];
 }

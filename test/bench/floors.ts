@@ -1,0 +1,53 @@
+// What Detent is held to.
+
+import { medianOf, type Results, valuesOf } from "./results.ts";
+
+export interface Floor {
+  what: string;
+  /** NaN if its trials were not run. */
+  value: number;
+  unit: string;
+  atLeast?: number;
+  atMost?: number;
+}
+
+/** The end of a soak may be this many times its beginning, since one minute differs from the next. */
+const DRIFT = 1.25;
+
+export function floorsOf(results: Results): Floor[] {
+  const ratio = (trial: string, other: string, atLeast?: number) => {
+    const value = medianOf(results, trial) / medianOf(results, other);
+    return { what: `${trial} / ${other}`, value, unit: "×", atLeast };
+  };
+  const most = (trial: string, figure: string, what: string, atMost: number, unit: string) => {
+    return { what: `${trial}, ${what}`, value: medianOf(results, trial, figure), unit, atMost };
+  };
+  const all = (trials: string[], figure: string) => trials.flatMap((trial) => valuesOf(results, trial, figure));
+  const bursts = ["burst", "burst-json", "cron-burst", "burst-crowded", "burst-large", "burst-3-nodes"];
+  const peaks = all([...bursts, "schedule", "schedule-batch", "steady", "cross-node", "idle", "soak"], "peakMb");
+
+  const floors: Floor[] = [
+    ...["burst", "burst-json"].flatMap((trial) => [
+      ratio(trial, "quartz:burst", 45),
+      ratio(trial, "db-scheduler:burst", 3),
+    ]),
+    ratio("cron-burst", "quartz:cron-burst", 40),
+    ratio("schedule", "quartz:schedule", 6),
+    ratio("schedule", "db-scheduler:schedule"),
+    ratio("schedule-batch", "quartz:schedule", 45),
+    ratio("schedule-batch", "db-scheduler:schedule-batch"),
+    most("steady", "p50Ms", "p50 lateness", 10, "ms"),
+    most("steady", "p99Ms", "p99 lateness", 50, "ms"),
+    { what: "steady, least lateness", value: Math.min(...all(["steady"], "minMs")), unit: "ms", atLeast: 0 },
+    most("cross-node", "p99Ms", "p99 lateness", 150, "ms"),
+    ...["burst-crowded", "burst-large", "burst-3-nodes"].map((trial) => ratio(trial, "burst", 0.8)),
+    { what: "the highest peak of a server's memory", value: Math.max(...peaks), unit: "MB", atMost: 300 },
+    most("idle", "statementsPerSecond", "statements", 20, "a second"),
+    most("idle", "corePercent", "CPU", 2, "% of a core"),
+    most("soak", "latenessDrift", "drift in p99 lateness", DRIFT, "×"),
+    most("soak", "memoryDrift", "drift in memory", DRIFT, "×"),
+    most("soak", "liveRowsDrift", "drift in triggers and live runs", DRIFT, "×"),
+    most("soak", "keptRowsDrift", "drift in jobs, history and edits", DRIFT, "×"),
+  ];
+  return floors.filter(({ value }) => Number.isFinite(value));
+}
