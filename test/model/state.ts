@@ -49,7 +49,7 @@ export interface Run {
   handler: string;
   state: "WAITING" | "EXECUTING" | "SUCCEEDED" | "FAILED" | "CANCELLED" | "LOST";
   manual: boolean;
-  /** It was made while its job did not overlap. */
+  /** Its job does not overlap. */
   exclusive: boolean;
   attempt: number;
   failures: number;
