@@ -28,7 +28,8 @@ export class Generator {
 
   call(): Call {
     const random = this.#random;
-    const name = random.pick(JOBS);
+    const existing = JOBS.filter((each) => this.#model.exists(this.#model.job(each)));
+    const name = (this.chance(60) && random.pick(existing)) || random.pick(JOBS);
     const job = this.#model.job(name);
     const triggerName = random.pick(job.triggers)?.schedule.name ?? `${name}.p`;
     const version = this.chance(30) ? (job.version ?? 5n) + BigInt(random.between(-1, 2)) : undefined;

@@ -36,7 +36,7 @@ const MUTANTS: [guard: string, condition: RegExp, without: string, complaint: Re
     "only a waiting trigger fires",
     /WHERE TRIGGER_STATE = 'WAITING' AND/,
     "WHERE TRIGGER_STATE IN ('WAITING', 'PAUSED') AND",
-    /^4: .* fired while paused/,
+    /^4: .* fired while paused|^1: the triggers are not/,
   ],
   [
     "only a queued run is claimed",
@@ -45,7 +45,7 @@ const MUTANTS: [guard: string, condition: RegExp, without: string, complaint: Re
     /^4: .* delivered while paused/,
   ],
   ["a retry waits for its time", /AND (DUE_TIME <= \?)/, "AND ($1 OR 1)", /^2: .* delivered before its time/],
-  ["a broken stream has its grace", /w\.LEASE_END <= \d+/, "w.LEASE_END IS NOT NULL", /^3: .* lost too soon/],
+  ["a broken stream has its grace", /w\.LEASE_END <= \d+/g, "w.LEASE_END IS NOT NULL", /^3: .* lost too soon/],
   [
     "only a silent node is taken for dead",
     /LAST_CHECKIN_TIME <= \d+ - \?/,

@@ -60,6 +60,7 @@ export class Scenario {
     const random = this.#random;
     const streams = [...this.#model.streams.values()];
     const { open = [], closed = [] } = Object.groupBy(streams, (stream) => (stream.open ? "open" : "closed"));
+    const busy = open.filter((stream) => this.#model.current(stream).length > 0);
     const hasAttempts = this.#model.attempts.size > 0;
     // The last lands just short of a slot, where a node has acquired a trigger and not yet fired it.
     const moves = [50, 1000, 1000, 2000, 3000, 6000, 12_000, 30_000, 1950 - (this.#model.now % 1000)];
@@ -69,8 +70,8 @@ export class Scenario {
       [hasAttempts ? 22 : 0, () => this.#report(Array.from({ length: random.between(1, 3) }, () => this.#anyReport()))],
       [hasAttempts ? 2 : 0, () => this.#heartbeat(this.#anyAttempt())],
       [[20, 5, 1][open.length] ?? 0, () => this.#connect(this.#generator.chance(70) ? closed.at(-1) : undefined)],
-      [open.length > 0 ? 4 : 0, () => this.#disconnect(random.pick(open))],
-      [3, () => this.#restart(this.#generator.chance(40))],
+      [open.length > 0 ? 6 : 0, () => this.#disconnect(random.pick(busy) ?? random.pick(open))],
+      [2, () => this.#restart(this.#generator.chance(40))],
     ])();
   }
 
