@@ -32,8 +32,9 @@ test.each(stores.filter((store) => store !== "sqlite"))("no read scans a large t
     expect.soft((await rowsReadSoFar()) - before, name).toBeLessThan(ROWS / 2);
   };
 
+  const client = connectTo(server.url, { protocol: "connect" });
   const compile = vi.spyOn(server.engine.db.q.getExecutor(), "compileQuery");
-  for (const [name, read] of Object.entries(await apiReads(connectTo(server.url, { protocol: "connect" })))) {
+  for (const [name, read] of Object.entries(await apiReads(client))) {
     if (BUDGETED.test(name)) continue;
     compile.mockClear();
     await read();
@@ -41,6 +42,11 @@ test.each(stores.filter((store) => store !== "sqlite"))("no read scans a large t
     expect(statements.length, name).toBeGreaterThan(0);
     await expectFewRows(name, statements);
   }
+  // The planted peak is over a bucket's first share of the counting budget. One trigger in 100 is paused.
+  const { coming } = await client.getStats({ window: { seconds: 86_400n } });
+  expect(coming.reduce((sum, { triggers }) => sum + Number(triggers), 0)).toBeGreaterThan(0.95 * ROWS);
+  expect(coming.filter(({ capped }) => capped)).toEqual([]);
+
   for (const view of ["DETENT_EXPLAIN", "QRTZ_JOB_DETAILS"]) {
     await expectFewRows(view, [{ sql: `SELECT * FROM ${view} WHERE JOB_NAME = 'planted-0'` }]);
   }

@@ -11,23 +11,27 @@ export interface Expressions {
   /** NULL where the path is absent or the JSON is corrupt. */
   jsonText(column: string, path: string): string;
   jsonInteger(column: string, path: string): string;
-  /** In a JSON path, the index of an array's last element. */
-  lastIndex: string;
+  /** A field of the last element of an array. */
+  jsonTextOfLast(column: string, array: string, field: string): string;
 }
 
 export function mysqlExpressions(collation: string): Expressions {
   const exact = (text: string) => `(CONVERT(${text} USING utf8mb4) COLLATE ${collation})`;
   const json = (column: string, path: string) =>
-    `IF(JSON_VALID(${column}), JSON_UNQUOTE(JSON_EXTRACT(${column}, '$.${path}')), NULL)`;
+    `IF(JSON_VALID(${column}), JSON_UNQUOTE(JSON_EXTRACT(${column}, ${path})), NULL)`;
   return {
     // UNIX_TIMESTAMP and FROM_UNIXTIME end in 2038 on some versions, and follow the session's zone.
     now: "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
     concat: (...parts) => `CONCAT(${parts.join(", ")})`,
     exact,
     dateTime: (instant) => exact(`DATE '1970-01-01' + INTERVAL FLOOR((${instant}) / 1000) SECOND`),
-    jsonText: (column, path) => exact(json(column, path)),
-    jsonInteger: (column, path) => `CAST(${json(column, path)} AS SIGNED)`,
-    lastIndex: "last",
+    jsonText: (column, path) => exact(json(column, `'$.${path}'`)),
+    jsonInteger: (column, path) => `CAST(${json(column, `'$.${path}'`)} AS SIGNED)`,
+    // Older versions of MariaDB have no `[last]`.
+    jsonTextOfLast(column, array, field) {
+      const index = `GREATEST(JSON_LENGTH(${column}, '$.${array}'), 1) - 1`;
+      return exact(json(column, `CONCAT('$.${array}[', ${index}, '].${field}')`));
+    },
   };
 }
 
@@ -40,5 +44,5 @@ export const sqliteExpressions: Expressions = {
   dateTime: (instant) => `datetime((${instant}) / 1000, 'unixepoch')`,
   jsonText: sqliteJson,
   jsonInteger: sqliteJson,
-  lastIndex: "#-1",
+  jsonTextOfLast: (column, array, field) => sqliteJson(column, `${array}[#-1].${field}`),
 };

@@ -84,7 +84,7 @@ export type Facts = ReturnType<typeof factsOf>;
 
 /** Named expressions over the joined rows, and the means to word them. */
 export function factsOf(expressions: Expressions, focus: Focus) {
-  const { concat, dateTime, jsonText, jsonInteger } = expressions;
+  const { concat, dateTime, jsonTextOfLast, jsonInteger } = expressions;
   const quote = (text: string) => `'${text.replaceAll("'", "''")}'`;
   /** A sentence with SQL in its gaps. It is NULL if any of them is. */
   const say = (words: TemplateStringsArray, ...gaps: string[]) =>
@@ -122,7 +122,7 @@ export function factsOf(expressions: Expressions, focus: Focus) {
     executing: `(SELECT COUNT(*) ${executing} AND x.HANDLER = ${HANDLER})`,
     liveRunId: runId("r"),
     liveRun: say`The run for ${time("r.SCHED_TIME")}`,
-    lastAttempt: (field: "outcome" | "error") => jsonText("r.DETAIL", `attempts[${expressions.lastIndex}].${field}`),
+    lastAttempt: (field: "outcome" | "error") => jsonTextOfLast("r.DETAIL", "attempts", field),
     endedRunId: runId("h"),
     endedRun: say`The run for ${time("h.SCHED_TIME")}`,
     endedReason: `COALESCE(h.REASON, 'no reason was given')`,

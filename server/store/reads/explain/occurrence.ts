@@ -39,17 +39,15 @@ export async function findOccurrence(session: Session, job: Job, at: number): Pr
   const until = at + ([60_000, 1000].find((unit) => at % unit === 0) ?? 1) - 1;
   const asked = { ...NOTHING, at: String(at) };
 
-  let first: { trigger: Trigger; time: number; calendar?: string } | undefined;
   const triggers = await findTriggers(session, "JOB_ID", [job.id], false);
+  const candidates = [];
   for (const trigger of triggers) {
     const slots = await slotsOf(session, trigger);
     const time = slots?.firstIn(at - 1, until + (trigger.spec.timing.jitterMs ?? 0));
-    if (time === undefined) continue;
-    const found = { trigger, time, calendar: slots?.excludedBy(time) };
-    if (!first || (first.calendar && !found.calendar) || (!first.calendar === !found.calendar && time < first.time)) {
-      first = found;
-    }
+    if (time !== undefined) candidates.push({ trigger, time, calendar: slots?.excludedBy(time) });
   }
+  candidates.sort((a, b) => a.time - b.time);
+  const first = candidates.find(({ calendar }) => !calendar) ?? candidates[0];
 
   const recorded = await findRecord(session, job, at, Math.max(until, first?.time ?? until));
   if (recorded) return { ...asked, ...recorded };
