@@ -19,13 +19,13 @@ const SETTLE_LIMIT_MS = 600_000;
 const ROUNDS_AT_ONCE = 4;
 
 /** Runs a cluster under load and faults, lets it settle, and returns what its clients saw. */
-export async function runChaos(options: ChaosOptions): Promise<{ evidence: Evidence; injected: string[] }> {
+export async function runChaos(options: ChaosOptions) {
   const { seed, runs, seconds, directory, log } = options;
   const cluster = await startCluster(directory);
   const surprises: string[] = [];
   const callers = cluster.urls.map((_, index) => new Caller(cluster.urls, index, (problem) => surprises.push(problem)));
   const callerFor = (round: number) => callers[round % callers.length] as Caller;
-  let faultsAreOver = false;
+  let faultsEndedAt = 0;
 
   /** The load lasts as long as the faults do. */
   async function produce(): Promise<Plan[]> {
@@ -33,7 +33,7 @@ export async function runChaos(options: ChaosOptions): Promise<{ evidence: Evide
     const limit = pLimit(ROUNDS_AT_ONCE);
     const rounds: Promise<Plan[]>[] = [];
     const start = performance.now();
-    for (let round = 0; round < wanted || !faultsAreOver; round++) {
+    for (let round = 0; round < wanted || !faultsEndedAt; round++) {
       const scheduled = limit(produceRound, round, callerFor(round), new Random(seed, `round-${round}`));
       rounds.push(scheduled.then(({ plans }) => plans));
       if (limit.pendingCount > 0) await limit(() => {});
@@ -44,7 +44,7 @@ export async function runChaos(options: ChaosOptions): Promise<{ evidence: Evide
 
   try {
     const faults = injectFaults(cluster, options).finally(() => {
-      faultsAreOver = true;
+      faultsEndedAt = Date.now();
     });
     const [injected, plans] = await Promise.all([faults, produce()]);
     log("waiting for the last runs to end");
@@ -54,7 +54,7 @@ export async function runChaos(options: ChaosOptions): Promise<{ evidence: Evide
     await Promise.all(cluster.workers.map((worker) => worker.end("stop")));
 
     const journals = cluster.journals();
-    const evidence = {
+    const evidence: Evidence = {
       plans,
       deliveries: journals.flatMap((entry) => entry.deliveries ?? []),
       answers: journals.flatMap((entry) => entry.answers ?? []),
@@ -62,7 +62,7 @@ export async function runChaos(options: ChaosOptions): Promise<{ evidence: Evide
       leftovers,
       surprises: [...surprises, ...cluster.crashes(), ...journals.flatMap((entry) => entry.surprises ?? [])],
     };
-    return { evidence, injected };
+    return { evidence, injected, faultsEndedAt };
   } finally {
     await cluster.stop();
   }

@@ -12,6 +12,13 @@ import type { Evidence } from "./evidence.ts";
 const WORKER = fileURLToPath(new URL("worker.ts", import.meta.url));
 const CLOCK_OFFSETS_MS = [0, 300_000, -3_600_000];
 const WORKERS = 4;
+/** Two servers share the machine with everything else. None of these touches durability. */
+const MYSQL_FLAGS = [
+  "--innodb-buffer-pool-size=1G",
+  "--innodb-redo-log-capacity=256M",
+  "--binlog-row-image=MINIMAL",
+  "--performance-schema=OFF",
+];
 
 /** A place in the cluster, which one process after another fills. */
 export class Member {
@@ -61,7 +68,7 @@ export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 
 /** Three nodes with three different clocks, four workers, and a MySQL primary with its standby. */
 export async function startCluster(directory: string) {
-  const mysql = await ReplicatedMysql.start(["--innodb-buffer-pool-size=1G", "--innodb-redo-log-capacity=256M"]);
+  const mysql = await ReplicatedMysql.start(MYSQL_FLAGS);
   const database = await createSchema(mysql.primary.url);
 
   const nodes: Node[] = await Promise.all(
@@ -84,7 +91,7 @@ export async function startCluster(directory: string) {
   const workers = Array.from({ length: WORKERS }, (_, index) => {
     return new Member(`worker-${index}`, async (life) => {
       const journal = join(directory, `worker-${index}.${life}.jsonl`);
-      const child = startChild(process.execPath, [WORKER, journal, String(index + life), ...urls]);
+      const child = startChild(process.execPath, [WORKER, journal, String(index), ...urls]);
       await waitUntilUp(child, () => child.stdout().includes("ready"));
       return child;
     });

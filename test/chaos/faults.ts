@@ -23,7 +23,7 @@ export type Fault = { name: string; weight: number } & (
   | { on: "every worker"; inject: Injection<Member[]> }
 );
 
-const MOMENT_TIMEOUT_MS = 4_000;
+const MOMENT_TIMEOUT_MS = 2_000;
 const COMMITS = [moments.commitOfFire, moments.commitOfResults, moments.commitOfEdit, moments.commitOfClaim];
 
 async function killAndStart(member: Member, { random }: Scene) {

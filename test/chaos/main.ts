@@ -22,7 +22,15 @@ const directory = mkdtempSync(join(tmpdir(), "detent-chaos-"));
 const log = (line: string) => console.error(`${new Date().toISOString().slice(11, 23)} ${line}`);
 log(`seed ${seed}; journals and logs are in ${directory}`);
 
-const { evidence, injected } = await runChaos({ seed, faults, runs, seconds, longestSpellMs: 16_000, directory, log });
+const { evidence, injected, faultsEndedAt } = await runChaos({
+  seed,
+  faults,
+  runs,
+  seconds,
+  longestSpellMs: 16_000,
+  directory,
+  log,
+});
 const { plans, deliveries, answers, history } = evidence;
 const violations = check(evidence);
 const caught = catchPlantedFaults(evidence);
@@ -47,6 +55,10 @@ printTable(
     ["Jobs acknowledged", distinct(plans.map((plan) => plan.job))],
     ...tally(plans.flatMap(({ stop }) => (stop ? [`Edits acknowledged: ${stop.kind}`] : []))),
     ["Runs delivered", distinct(deliveries.map((delivery) => delivery.runId))],
+    [
+      "Runs delivered before the last fault ended",
+      distinct(deliveries.flatMap(({ runId, receivedAt }) => (receivedAt < faultsEndedAt ? runId : []))),
+    ],
     ["Attempts delivered", deliveries.length],
     ...tally(history.flatMap((run) => run.attempts.map(({ outcome }) => `Attempts recorded as ${outcome}`))),
     ["Results refused as stale", answers.filter((answer) => !answer.accepted).length],

@@ -11,7 +11,7 @@ export interface NemesisOptions {
   log(line: string): void;
 }
 
-const TRIES_FOR_A_MOMENT = 20;
+const TRIES_FOR_A_MOMENT = 60;
 
 /** Every kind once, and then each by its weight. */
 function deal(count: number, random: Random): Fault[] {

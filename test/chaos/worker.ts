@@ -1,16 +1,19 @@
 // A worker process on the bare protocol, so that every token and answer can be written down.
-// Usage: worker.ts JOURNAL FIRST_NODE URL…
+// Usage: worker.ts JOURNAL OWN_NODE URL…
 import { appendFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { ConnectError } from "@connectrpc/connect";
 import { type FiredRun, ResultStatus } from "../../gen/detent/v1/run_pb.ts";
-import { connectTo } from "../support/client.ts";
+import { connectTo, type SchedulerClient } from "../support/client.ts";
 import { Caller, isSurprise } from "./caller.ts";
 import type { Answer, Delivery, Evidence } from "./evidence.ts";
 
 const CAPACITY = 500;
 const SILENCE_LIMIT_MS = 30_000;
+const HELLO_LIMIT_MS = 3_000;
+/** Workers go back to their own node, or they would gather on one and leave the faults nothing to hit on the others. */
+const VISIT_MS = 6_000;
 const SUCCEEDED = { case: "succeeded", value: {} } as const;
 const FAILED = { case: "failed", value: { message: "as planned" } } as const;
 
@@ -30,16 +33,22 @@ process.on("SIGTERM", () => {
 });
 
 async function watch(): Promise<never> {
+  const clients = urls.map((url) => connectTo(url));
   let resumeToken = "";
-  for (let node = Number(first); ; node++) {
+  for (let away = 0; ; away = (away + 1) % urls.length) {
+    const client = clients[(Number(first) + away) % urls.length] as SchedulerClient;
     stream = new AbortController();
     const { signal } = stream;
-    const silence = setTimeout(() => stream.abort(), SILENCE_LIMIT_MS);
+    const leaveAfter = (ms: number) => setTimeout(() => stream.abort(), ms);
+    let limit = leaveAfter(HELLO_LIMIT_MS);
     const request = { handlers: ["chaos"], capacity: stopping ? 0 : CAPACITY, heldTokens: [...held], resumeToken };
     try {
-      for await (const message of connectTo(urls[node % urls.length] as string).watchTriggers(request, { signal })) {
+      for await (const message of client.watchTriggers(request, { signal })) {
         if (signal.aborted) break;
-        silence.refresh();
+        if (message.hello) {
+          clearTimeout(limit);
+          limit = leaveAfter(away ? VISIT_MS : SILENCE_LIMIT_MS);
+        } else if (!away) limit.refresh();
         resumeToken = message.hello?.resumeToken ?? resumeToken;
         if (message.fired.length > 0) note({ deliveries: message.fired.map(toDelivery) });
         for (const run of message.fired) void handle(run);
@@ -48,7 +57,7 @@ async function watch(): Promise<never> {
       const error = ConnectError.from(thrown);
       if (isSurprise(error)) note({ surprises: [`WatchTriggers: ${error.message}`] });
     }
-    clearTimeout(silence);
+    clearTimeout(limit);
     await sleep(200);
   }
 }

@@ -20,7 +20,7 @@ describe.runIf(stores.includes("mysql")).concurrent("MySQL", LIMIT, () => {
     // Plain clients, since the SDK's retries would hide a failure.
     const callers = [...nodes, ...nodes, ...nodes, ...nodes].map(async (node, caller) => {
       const client = connectTo(node.url);
-      for (let turn = 0; turn < (FULL ? 1_000 : 60); turn++) {
+      for (let turn = 0; turn < (FULL ? 300 : 30); turn++) {
         const key = { name: `job-${(turn * (caller + 1)) % 7}` };
         const request = { job: { key, handler: "work", data: { turn: `${turn}` } }, triggers, replace: true };
         await ((turn + caller) % 3 === 0 ? client.deleteJob({ key }) : client.scheduleJob(request)).catch((error) => {

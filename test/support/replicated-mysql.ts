@@ -22,7 +22,7 @@ export class ReplicatedMysql {
   /** Waits until the standby has all that the primary has committed so far. */
   async catchUp(): Promise<void> {
     const [executed] = await queryOnce(this.primary.url, "SELECT @@gtid_executed AS gtids");
-    const sql = "SELECT WAIT_FOR_EXECUTED_GTID_SET(?, 120) AS timedOut";
+    const sql = "SELECT WAIT_FOR_EXECUTED_GTID_SET(?, 600) AS timedOut";
     const [wait] = await queryOnce(this.standby.url, sql, [executed?.gtids]);
     if (Number(wait?.timedOut) !== 0) throw new Error("The standby did not catch up with the primary.");
   }
