@@ -1,8 +1,8 @@
 import { LRUCache } from "lru-cache";
 import { LIMITS } from "../limits.ts";
-import { type Calendar, type Plan, ScheduleError } from "../schedule/index.ts";
+import { type Calendar, excludedBy, fireTimes, type Plan, type Progress, ScheduleError } from "../schedule/index.ts";
 import type { Session } from "../store/database.ts";
-import type { TriggerSpec } from "../store/model.ts";
+import { jitterSeed, type TriggerSpec } from "../store/model.ts";
 import { loadSettings, type Settings } from "../store/settings.ts";
 
 export const NO_SETTINGS: Settings = { handlers: new Map(), calendars: new Map() };
@@ -37,9 +37,17 @@ export function calendarChain(calendars: Map<string, Calendar>, name: string | u
   return chain;
 }
 
-export function planOf({ key, timing, misfire }: TriggerSpec, settings: Settings): Plan {
+export function planOf(spec: TriggerSpec, settings: Settings): Plan {
+  const { timing, misfire } = spec;
   const calendars = calendarChain(settings.calendars, timing.calendar, "calendar");
-  return { timing, misfire, calendars, seed: timing.jitterMs ? `${key.group}/${key.name}` : "" };
+  return { timing, misfire, calendars, seed: jitterSeed(spec) };
+}
+
+/** The first slot after an instant, if the calendar drops it on the way to the next fire. */
+export function firstExcluded(plan: Plan, progress: Progress, after: number): number | undefined {
+  if (plan.calendars.length === 0 || progress.next === null) return undefined;
+  const [slot] = fireTimes({ ...plan, calendars: [] }, progress, after, 1, progress.next - 1);
+  return slot !== undefined && excludedBy(plan.calendars, slot) ? slot : undefined;
 }
 
 export function isPaused(settings: Settings, handler: string): boolean {

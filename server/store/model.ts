@@ -88,6 +88,9 @@ export interface JobBrief extends Pick<Job, "id" | "key" | "handler" | "policy" 
   corrupt?: string;
 }
 
+/** Only a trigger with jitter needs one. */
+export const jitterSeed = ({ key, timing }: TriggerSpec): string => (timing.jitterMs ? keyText(key) : "");
+
 export interface TriggerSpec {
   key: Key;
   timing: Timing;
@@ -111,6 +114,8 @@ export interface Trigger {
   acquiredBy?: string;
   /** It has been BLOCKED since it last fired. */
   wasBlocked: boolean;
+  /** The first slot that its calendar drops before its next fire, kept because SQL cannot work it out. */
+  excludedTime?: number;
   /** Its own pause, as opposed to its job's or its group's. */
   paused?: Stamp;
   error?: string;

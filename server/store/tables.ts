@@ -62,6 +62,7 @@ export interface TriggerRow extends PauseColumns {
   DESCRIPTION: string | null;
   ACQUIRED_BY: string | null;
   WAS_BLOCKED: Flag;
+  EXCLUDED_TIME: number | null;
   ERROR: string | null;
 }
 

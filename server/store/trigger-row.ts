@@ -34,7 +34,8 @@ const OTHER_CODES: Partial<Record<MisfirePolicy, number>> = { catchUp: -1, fireO
 const codesOf = (type: string) => (type === "SIMPLE" ? SIMPLE_CODES : OTHER_CODES);
 
 /** The columns that firing changes. */
-export function stateColumns({ progress, ...trigger }: Trigger) {
+export function stateColumns(trigger: Trigger) {
+  const { progress } = trigger;
   return {
     TRIGGER_STATE: trigger.state,
     NEXT_FIRE_TIME: progress.next,
@@ -44,6 +45,7 @@ export function stateColumns({ progress, ...trigger }: Trigger) {
     TIMES_TRIGGERED: progress.timesTriggered,
     ACQUIRED_BY: trigger.acquiredBy ?? null,
     WAS_BLOCKED: trigger.wasBlocked ? (1 as const) : (0 as const),
+    EXCLUDED_TIME: trigger.excludedTime ?? null,
     ERROR: trigger.error ?? null,
     ...pauseColumns(trigger.paused),
   };
@@ -143,6 +145,7 @@ export function decodeTrigger(row: TriggerRow): Trigger {
     state: row.TRIGGER_STATE,
     acquiredBy: row.ACQUIRED_BY ?? undefined,
     wasBlocked: row.WAS_BLOCKED === 1,
+    excludedTime: row.EXCLUDED_TIME ?? undefined,
     paused: decodePause(row),
     error: row.TRIGGER_STATE === "ERROR" ? (row.ERROR ?? "its state was set to ERROR in SQL") : undefined,
   };

@@ -102,14 +102,22 @@ describe.each(stores)("explain on %s", (store) => {
       cause: "CAUSE_EXCLUDED",
       summary: `The occurrence at ${utc(scene.start + 15 * MINUTE)} UTC is excluded by the calendar freeze.`,
     });
-    // SQL cannot evaluate a schedule, so the view only names the calendar.
-    expect(await inView(scene)).toMatchObject({ CAUSE: "NOT_DUE", EVIDENCE: expect.stringContaining("calendar own") });
+    // SQL cannot evaluate a schedule, so the view gives the first that was dropped, and the trigger's own calendar.
+    expect(await inView(scene)).toMatchObject({
+      CAUSE: "EXCLUDED",
+      SUMMARY: `The occurrence at ${utc(scene.start + 5 * MINUTE)} UTC is excluded by the calendar own.`,
+    });
 
     const worker = await scene.watch();
     await stage.advance(25 * MINUTE);
     await worker.finish();
     await expectCause(scene, "RAN", utc(stage.now));
     await expectAt(scene, 15 * MINUTE, "EXCLUDED", "the calendar freeze");
+    await stage.advance(21 * MINUTE);
+    expect(await inView(scene)).toMatchObject({
+      CAUSE: "EXCLUDED",
+      SUMMARY: expect.stringContaining(utc(scene.start + 65 * MINUTE)),
+    });
   });
 
   test("skipped as a misfire", async () => {

@@ -1,8 +1,6 @@
 import { createConnection } from "mysql2/promise";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { NODE_EXPIRY_MS as ENGINE_EXPIRY_MS } from "../../server/engine/upkeep/membership.ts";
 import { createAccessToken } from "../../server/store/access-tokens.ts";
-import { NODE_EXPIRY_MS } from "../../server/store/reads/conditions.ts";
 import type { Row } from "../support/mysql.ts";
 import { stores } from "../support/stores.ts";
 import { failure, HOUR, iso, key, MINUTE, type Scene, SECOND, Stage } from "./support.ts";
@@ -14,10 +12,6 @@ async function problemsOf(scene: Scene, token?: string) {
   for (const { remedy } of failed) expect(remedy).toMatch(/\.$/);
   return Object.fromEntries(failed.map((check: Row) => [check.name, check.finding]));
 }
-
-test("reads and the engine agree on when a node is dead", () => {
-  expect(NODE_EXPIRY_MS).toBe(ENGINE_EXPIRY_MS);
-});
 
 describe.each(stores)("the installation on %s", (store) => {
   const stage = new Stage(store);

@@ -5,7 +5,7 @@ import { type Key, keyText, type Trigger } from "../../store/model.ts";
 import { deleteCalendar as deleteCalendarRow, saveCalendar } from "../../store/settings.ts";
 import { jobsUsingCalendar } from "../../store/walks.ts";
 import type { Answer, Edit } from "../commands.ts";
-import { calendarChain } from "../settings.ts";
+import { calendarChain, firstExcluded } from "../settings.ts";
 import type { Transaction } from "../transaction.ts";
 import { canonical } from "./digest.ts";
 import { inField, type JobDraft } from "./draft.ts";
@@ -59,9 +59,13 @@ export async function putCalendar(step: Step, { namespace, actor }: Edit, calend
 function move(draft: JobDraft, trigger: Trigger): Trigger[] {
   if (trigger.corrupt || trigger.state === "COMPLETE" || (trigger.error ?? STRANDED) !== STRANDED) return [];
   try {
-    const progress = realign(draft.plan(trigger.spec), trigger.progress, draft.stamp.time);
+    const plan = draft.plan(trigger.spec);
+    const progress = realign(plan, trigger.progress, draft.stamp.time);
+    const excludedTime = firstExcluded(plan, progress, draft.stamp.time);
     if (progress.next === trigger.progress.next) return [];
-    return [draft.restTrigger(trigger, { progress, error: progress.next === null ? STRANDED : undefined })];
+    return [
+      draft.restTrigger(trigger, { progress, excludedTime, error: progress.next === null ? STRANDED : undefined }),
+    ];
   } catch {
     // Firing meets the same fault, and reports it.
     return [];

@@ -18,7 +18,7 @@ import {
 import type { Group, Settings } from "../../store/settings.ts";
 import type { TriggerDefinition } from "../commands.ts";
 import { admit, awaited, type Birth, newRun, skipRecord, stop, withDetail } from "../runs/lifecycle.ts";
-import { planOf } from "../settings.ts";
+import { firstExcluded, planOf } from "../settings.ts";
 
 export interface Surroundings {
   namespace: string;
@@ -109,6 +109,7 @@ export class JobDraft implements JobState {
       progress,
       state: "WAITING",
       wasBlocked: false,
+      excludedTime: firstExcluded(plan, progress, now - 1),
       paused: initial?.paused ? this.stamp : paused,
     };
     trigger.state = this.#restingState(trigger);
@@ -176,8 +177,7 @@ export class JobDraft implements JobState {
   lift(): boolean {
     const { triggers, runs } = this;
     for (const trigger of triggers) {
-      if (trigger.state === "PAUSED" && !this.#isPaused(trigger))
-        this.restTrigger(trigger, { progress: this.#resumed(trigger) });
+      if (trigger.state === "PAUSED" && !this.#isPaused(trigger)) this.restTrigger(trigger, this.#resumed(trigger));
     }
     this.runs = runs.map((run) =>
       run.detail.paused && !this.#isPaused(this.#triggerOf(run)) ? withDetail(run, { paused: undefined }) : run,
@@ -197,18 +197,19 @@ export class JobDraft implements JobState {
   }
 
   /** The slots of a pause are passed over, unless the trigger is one that catches up. */
-  #resumed(trigger: Trigger): Progress {
+  #resumed(trigger: Trigger): Partial<Trigger> {
     const now = this.stamp.time;
     const { progress, spec } = trigger;
-    if (trigger.corrupt || spec.misfire.policy === "catchUp" || (progress.next ?? Infinity) > now) return progress;
+    if (trigger.corrupt || spec.misfire.policy === "catchUp" || (progress.next ?? Infinity) > now) return {};
     try {
-      const step = skipThrough(this.plan(spec), progress, now);
+      const plan = this.plan(spec);
+      const step = skipThrough(plan, progress, now);
       if (step.skipped)
         this.ended.push(skipRecord(trigger, this.job.handler, this.newId(), step.skipped, "paused", now));
-      return step.progress;
+      return { progress: step.progress, excludedTime: firstExcluded(plan, step.progress, now) };
     } catch {
       // Firing meets the same fault, and reports it.
-      return progress;
+      return {};
     }
   }
 

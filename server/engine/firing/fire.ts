@@ -6,7 +6,7 @@ import { findJobsWithUnstartedRuns, lockRunsOfJobs } from "../../store/runs.ts";
 import type { Settings } from "../../store/settings.ts";
 import { putAll } from "../edits/workspace.ts";
 import { admit, awaited, birthFrom, cut, newRun, skipRecord, stop } from "../runs/lifecycle.ts";
-import { planOf } from "../settings.ts";
+import { firstExcluded, planOf } from "../settings.ts";
 import type { Transaction } from "../transaction.ts";
 import { INLINE_CONTENT_BYTES } from "./placement.ts";
 
@@ -56,13 +56,15 @@ interface Turn {
   runs: Run[];
 }
 
-function nextStep(trigger: Trigger, settings: Settings, now: number): Step {
+function nextStep(trigger: Trigger, settings: Settings, now: number): Step & { excludedTime?: number } {
   if (trigger.corrupt) throw new Error(trigger.corrupt);
   if (trigger.progress.next === null) throw new Error("it is waiting, and NEXT_FIRE_TIME is NULL");
   const plan = planOf(trigger.spec, settings);
   if (trigger.wasBlocked)
     plan.misfire = { ...plan.misfire, thresholdMs: Math.min(plan.misfire.thresholdMs, BLOCKED_THRESHOLD_MS) };
-  return step(plan, trigger.progress, now);
+  const next = step(plan, trigger.progress, now);
+  const excludedTime = firstExcluded(plan, next.progress, now);
+  return excludedTime === undefined ? next : { ...next, excludedTime };
 }
 
 function fireOne(tx: Transaction, settings: Settings, trigger: Trigger, job: JobBrief | undefined, runs: Run[]): Turn {
@@ -78,18 +80,19 @@ function fireOne(tx: Transaction, settings: Settings, trigger: Trigger, job: Job
     };
   }
 
-  let next: Step;
+  let next: ReturnType<typeof nextStep>;
   try {
     next = nextStep(trigger, settings, tx.now);
   } catch (error) {
     return failed(messageOf(error));
   }
-  const { fire: time, progress } = next;
+  const { fire: time, progress, excludedTime } = next;
   const skip = (skipped: Skipped, reason: SkipReason) =>
     tx.ended.push(skipRecord(trigger, job.handler, tx.newId(), skipped, reason, tx.now));
   if (next.skipped) skip(next.skipped, "misfire");
   const change: Partial<Trigger> = {
     progress,
+    excludedTime,
     state: progress.next === null ? "COMPLETE" : "WAITING",
     wasBlocked: false,
   };

@@ -1,11 +1,16 @@
 import { messageOf } from "../../errors.ts";
 import { readNow } from "../../store/database.ts";
-import { checkIn, deregisterNode, expireNodes, findSilentNodes, registerNode } from "../../store/nodes.ts";
+import {
+  checkIn,
+  deregisterNode,
+  expireNodes,
+  findSilentNodes,
+  NODE_EXPIRY_MS,
+  registerNode,
+} from "../../store/nodes.ts";
 import { type Context, reportRecovery } from "../context.ts";
 
 export const CHECK_IN_MS = 2000;
-/** A node that has not checked in for this long is taken for dead. */
-export const NODE_EXPIRY_MS = 10_000;
 /** A longer gap between check-ins means that this node, or the database, was away. */
 const GAP_MS = 5000;
 

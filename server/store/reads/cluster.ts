@@ -4,8 +4,8 @@ import { sql } from "kysely";
 import { decodePause } from "../columns.ts";
 import { idList, rows, type Session } from "../database.ts";
 import type { HandlerSettings } from "../model.ts";
+import { NODE_EXPIRY_MS } from "../nodes.ts";
 import type { HandlerRow, Tables } from "../tables.ts";
-import { NODE_EXPIRY_MS } from "./conditions.ts";
 import { byName, type Listing, loadBy, type PageRequest, scan } from "./scan.ts";
 
 export interface ListedNode {

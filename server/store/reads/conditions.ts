@@ -1,8 +1,5 @@
 // What job-state.ts decides for one job in memory, as SQL for queries over many. Arguments are table aliases.
 
-/** A node that has been silent for longer is taken for dead. */
-export const NODE_EXPIRY_MS = 10_000;
-
 /** In JSON, a quote inside a string is escaped, so no job data can match this. */
 const runIsStopped = (run: string) => `COALESCE(${run}.DETAIL, '') LIKE '%"stop":{%'`;
 

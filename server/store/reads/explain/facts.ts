@@ -4,7 +4,7 @@
 //   n  its namespace           t  a trigger         e  an edit that dropped a fire time
 //   s  its handler's settings  g  a paused group    p, q  the job's and the group's last pause before `h`
 
-import { NODE_EXPIRY_MS } from "../conditions.ts";
+import { NODE_EXPIRY_MS } from "../../nodes.ts";
 import type { Expressions } from "../expressions.ts";
 
 /** Which rows to explain. Every value is SQL, and "NULL" is none. */
@@ -46,8 +46,8 @@ export function asItStands(now: string): Focus {
     ended: `h.SCHED_TIME = ${lastEnded("SCHED_TIME")} AND h.TRIGGER_ID = ${lastEnded("TRIGGER_ID")}`,
     edit: `e.EDIT_TIME = ${lastEdit("EDIT_TIME")} AND e.EDIT_ID = ${lastEdit("EDIT_ID")}`,
     at: "NULL",
-    excludedTime: "NULL",
-    excludedBy: "NULL",
+    excludedTime: `CASE WHEN t.EXCLUDED_TIME BETWEEN COALESCE(h.SCHED_TIME, 0) AND ${now} THEN t.EXCLUDED_TIME END`,
+    excludedBy: "t.CALENDAR_NAME",
   };
 }
 

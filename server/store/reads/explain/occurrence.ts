@@ -4,7 +4,7 @@ import { sql } from "kysely";
 import { type Calendar, excludedBy, fireTimes, type Plan } from "../../../schedule/index.ts";
 import { rows, type Session } from "../../database.ts";
 import { decodeEndedRun } from "../../history.ts";
-import { type Job, keyText, type Trigger } from "../../model.ts";
+import { type Job, jitterSeed, type Trigger } from "../../model.ts";
 import type { HistoryRow, Tables } from "../../tables.ts";
 import { findCalendars } from "../catalog.ts";
 import { findTriggers } from "../triggers.ts";
@@ -109,9 +109,9 @@ async function findEdit(session: Session, job: Job, condition: unknown): Promise
 /** A trigger's fire times as they would be without its calendar. Spans exclude their start. */
 async function slotsOf(session: Session, trigger: Trigger) {
   if (trigger.corrupt) return undefined;
-  const { timing, misfire, key } = trigger.spec;
+  const { timing, misfire } = trigger.spec;
   const calendars = await findCalendarChain(session, trigger.namespace, timing.calendar);
-  const plan: Plan = { timing, misfire, calendars: [], seed: keyText(key) };
+  const plan: Plan = { timing, misfire, calendars: [], seed: jitterSeed(trigger.spec) };
   const firstIn = (after: number, until: number) => {
     try {
       return fireTimes(plan, trigger.progress, after, 1, until)[0];
