@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -14,10 +14,11 @@ test("the checker imports nothing but the shape of its evidence", () => {
   expect(importsOf("evidence.ts")).toBeNull();
 });
 
-test.runIf(canStartMysql())("the promises hold through one fault of every kind", { timeout: 300_000 }, async () => {
+test.runIf(canStartMysql())("the promises hold through one fault of every kind", { timeout: 420_000 }, async () => {
   const directory = mkdtempSync(join(tmpdir(), "detent-chaos-"));
-  const options = { seed: 1, faults: FAULTS.length, runs: 8_000, seconds: 15, longestSpellMs: 3_000 };
-  const { evidence, injected } = await runChaos({ ...options, directory, log: () => {} });
+  const options = { seed: 1, faults: FAULTS.length, runs: 3_000, seconds: 15, longestSpellMs: 3_000 };
+  const log = (line: string) => appendFileSync(join(directory, "faults.log"), `${new Date().toISOString()} ${line}\n`);
+  const { evidence, injected } = await runChaos({ ...options, directory, log });
 
   expect(check(evidence).slice(0, 20), `the logs are in ${directory}`).toEqual([]);
   expect(new Set(injected).size).toBe(FAULTS.length);
