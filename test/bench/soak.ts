@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import pMap from "p-map";
 import { sleepUntil } from "./ahead.ts";
 import { type Bench, type Figures, Lab } from "./lab.ts";
 import { median } from "./statistics.ts";
@@ -27,13 +28,14 @@ export async function soak(bench: Bench): Promise<Figures> {
   const first = Date.now() + LEAD_MS;
   const dueOf = (i: number) => first + Math.floor((i * TICK_MS) / perTick);
 
-  const produce = async () => {
-    for (const from of range(count, perTick)) {
-      await sleepUntil(dueOf(from) - LEAD_MS);
-      await storeJobs(lab.detent.rpc, perTick, (i) => request(from + i, onceAt(dueOf(from + i))));
-      assert(Date.now() < dueOf(from), "scheduling fell behind, which would count as lateness");
-    }
+  let storedLate = 0;
+  const storeTick = async (from: number) => {
+    await sleepUntil(dueOf(from) - LEAD_MS);
+    await storeJobs(lab.detent.rpc, perTick, (i) => request(from + i, onceAt(dueOf(from + i))));
+    if (Date.now() > dueOf(from)) storedLate += perTick;
   };
+  // One slow answer does not hold back the calls that follow.
+  const produce = () => pMap(range(count, perTick), storeTick, { concurrency: LEAD_MS / TICK_MS });
   const observe = async () => {
     const lines: Figures[] = [];
     for (const minute of range(bench.minutes)) {
@@ -49,7 +51,7 @@ export async function soak(bench: Bench): Promise<Figures> {
 
   const { ran, repeated } = await lab.tally(count);
   assert.deepEqual({ ran, repeated }, { ran: count, repeated: 0 });
-  return { count, ...summarize(lines), ...used() };
+  return { count, storedLate, ...summarize(lines), ...used() };
 }
 
 const printLine = (cells: unknown[]) => console.log(cells.map((cell) => String(cell).padStart(10)).join(""));

@@ -39,6 +39,7 @@ const hasRun = new Uint8Array(jobs);
 const tally = { committedAt: 0, committed: 0, ran: 0, repeated: 0 };
 const progress = new EventEmitter();
 const plannedFailure = new Error("planned");
+const complaints = new Set<string>();
 let lateness: number[] = [];
 
 function handle(run: Run) {
@@ -49,13 +50,16 @@ function handle(run: Run) {
   hasRun[index] = 1;
 }
 
+/** A thousand workers that lose their streams all say the same. */
+function onError(error: Error) {
+  if (error === plannedFailure || complaints.has(error.message)) return;
+  complaints.add(error.message);
+  console.error(`  a worker said: ${error.message}`);
+}
+
 /** Counting the answers finds the last commit without a query that would load the database. */
 function connect(address: string, namespace: string): Detent {
-  const detent = new Detent({
-    servers: address,
-    namespace,
-    onError: (error) => error === plannedFailure || console.error(error),
-  });
+  const detent = new Detent({ servers: address, namespace, onError });
   const { watchTriggers, completeRuns } = plan.json ? jsonClient(address) : detent.rpc;
   detent.rpc.watchTriggers = watchTriggers;
   detent.rpc.completeRuns = async (request, options) => {
