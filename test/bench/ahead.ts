@@ -7,9 +7,9 @@ export class Overrun extends Error {}
 
 const HEADROOM = 1.25;
 const QUIET_MS = 700;
-const FIRST_GUESS_MS_PER_JOB = 0.15;
-/** How long storing took last time, for each kind of work. */
-const storingMs = new Map<string, number>();
+const WARM_UP_MS = 500;
+/** How long storing took last time, for each kind of work. A new kind is taken to be like the plain one. */
+const msPerJob = new Map([["plain", 0.15]]);
 
 /** Stores jobs for a whole second that comes shortly after the last of them is stored, and returns that instant. */
 export async function storeAhead(
@@ -19,14 +19,14 @@ export async function storeAhead(
   requestOf: (i: number, instant: number) => object,
   batching?: Batching,
 ): Promise<number> {
-  const key = `${kind} ${count}`;
   const startedAt = Date.now();
-  const expectedMs = storingMs.get(key) ?? 500 + count * FIRST_GUESS_MS_PER_JOB;
+  const expectedMs = WARM_UP_MS + count * (msPerJob.get(kind) ?? msPerJob.get("plain"));
+  const learn = (tookMs: number) => msPerJob.set(kind, Math.max(0, tookMs - WARM_UP_MS) / count);
   const instant = Math.ceil((startedAt + expectedMs * HEADROOM + QUIET_MS) / 1000) * 1000;
   const checkTime = (stored: number) => {
     if (Date.now() < instant - QUIET_MS / 2) return;
     // The first calls to a fresh server are the slowest, so a guess from a few of them is held within bounds.
-    storingMs.set(key, (Date.now() - startedAt) * Math.min(count / Math.max(stored, 1), 4) * HEADROOM);
+    learn((Date.now() - startedAt) * Math.min(count / Math.max(stored, 1), 4) * HEADROOM);
     throw new Overrun(`only about ${stored} of ${count} jobs were stored in time`);
   };
   const timely = (i: number) => {
@@ -35,7 +35,7 @@ export async function storeAhead(
   };
   await storeJobs(lab.detent.rpc, count, timely, batching);
   checkTime(count);
-  storingMs.set(key, Date.now() - startedAt);
+  learn(Date.now() - startedAt);
   return instant;
 }
 

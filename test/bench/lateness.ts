@@ -9,7 +9,7 @@ export async function steady(bench: Bench, perSecond: number): Promise<Figures> 
   await using lab = await Lab.open(bench);
   await lab.startWorkers({ jobs: count });
   const requestOf = (i: number, first: number) => request(i, onceAt(first + Math.floor((i * 1000) / perSecond)));
-  await sleepUntil(await storeAhead(lab, "plain", count, requestOf));
+  await sleepUntil(await storeAhead(lab, "steady", count, requestOf));
   const used = lab.meter();
   const tally = await lab.tally(count);
   const figures = { count, ...tally.lateness, ...used() };

@@ -65,15 +65,19 @@ async function sample(lab: Lab): Promise<Figures> {
 
 /** Drift is the last third over the first third. The first two minutes, in which history fills, are left out. */
 function summarize(lines: Figures[]): Figures {
-  const settled = lines.slice(Math.min(2, lines.length - 1));
+  const settled = lines.slice(2);
   const third = Math.ceil(settled.length / 3);
   const drift = (read: (line: Figures) => number) =>
     median(settled.slice(-third).map(read)) / Math.max(1, median(settled.slice(0, third).map(read)));
-  return {
+  const lateness = {
     minMs: Math.min(...lines.map((line) => line.minMs)),
     p50Ms: median(lines.map((line) => line.p50Ms)),
     p99Ms: median(lines.map((line) => line.p99Ms)),
     worstMinuteP99Ms: Math.max(...lines.map((line) => line.p99Ms)),
+  };
+  if (settled.length < 2) return lateness;
+  return {
+    ...lateness,
     latenessDrift: drift((line) => line.p99Ms),
     memoryDrift: drift((line) => line.rssMb),
     liveRowsDrift: drift((line) => line.triggers + line.runs),

@@ -21,7 +21,7 @@ final class DbSchedulerPeer implements Peer {
   private static final int UPPER = Integer.getInteger("upper", 20);
   private static final String DRIVER = System.getProperty("driver", "mysql");
 
-  /** Of the indexes that it recommends, only the one that polling needs: the others would cost each write. */
+  /** Only the index that polling needs: any other would cost each write. */
   private static final String TABLE = """
       CREATE TABLE scheduled_tasks (
         task_name VARCHAR(100) NOT NULL, task_instance VARCHAR(100) NOT NULL, task_data BLOB,
@@ -50,7 +50,9 @@ final class DbSchedulerPeer implements Peer {
         .threads(THREADS)
         .pollingInterval(Duration.ofMillis(100))
         .alwaysPersistTimestampInUTC();
-    scheduler = (Boolean.getBoolean("fetch") ? builder.pollUsingFetch(LOWER, UPPER) : builder.pollUsingLockAndFetch(LOWER, UPPER)).build();
+    if (Boolean.getBoolean("fetch")) builder.pollUsingFetch(LOWER, UPPER);
+    else builder.pollUsingLockAndFetch(LOWER, UPPER);
+    scheduler = builder.build();
   }
 
   @Override

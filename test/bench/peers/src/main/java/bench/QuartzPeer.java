@@ -19,10 +19,7 @@ import org.quartz.Trigger;
 import org.quartz.TriggerBuilder;
 import org.quartz.impl.StdSchedulerFactory;
 
-/**
- * Clustered Quartz on its JDBC store. Batches of 20 double its default rate, and more than three connections only
- * queue for the cluster lock.
- */
+/** Clustered Quartz on its JDBC store. Its settings, in quartz.properties, give about twice its default rate. */
 public final class QuartzPeer implements Peer {
   private static Tally tally;
   private final Scheduler scheduler;
