@@ -60,6 +60,27 @@ async function setUp(store: StoreName) {
 }
 
 describe("on any store", () => {
+  test("once a job stops overlapping, a run that is handed back waits for the one beside it", async () => {
+    const { cluster, call, deliveries } = await setUp("sqlite");
+    const define = (overlap: Definition["overlap"]) =>
+      call({
+        kind: "schedule",
+        name: "a",
+        definition: { ...JOB, durable: true, overlap },
+        schedules: [],
+        replace: true,
+      });
+    await define("allow");
+    await call({ kind: "runNow", name: "a" });
+    await call({ kind: "runNow", name: "a" });
+    const [first, second] = await deliveries();
+    await define("skip");
+    await cluster.report(0, [[first.token, "released"]]);
+    expect(await deliveries()).toEqual([]);
+    await cluster.report(0, [[second.token, "succeeded"]]);
+    expect(await deliveries()).toMatchObject([{ runId: first.runId }]);
+  });
+
   test("an attempt that timed out before it was sent is not sent after a delete", async () => {
     const { time, call, schedule, states, deliveries } = await setUp("sqlite");
     await schedule(START, { maxAttempts: 2 });

@@ -127,7 +127,9 @@ export function admit(runs: readonly Run[], run: Run, policy: JobPolicy): Run[] 
 /** Puts a job's live runs under a new overlap policy. Those that are executing go on. */
 export function readmit(runs: readonly Run[], policy: JobPolicy): Run[] {
   if (policy.overlap === "allow") return runs.map((run) => withDetail(run, { behind: undefined }));
-  const first = runs.find((run) => run.state === "EXECUTING") ?? runs.find((run) => run.state === "QUEUED");
+  const executing = runs.filter((run) => run.state === "EXECUTING");
+  // Among several none keeps the turn, or its next attempt would start beside the others.
+  const first = executing.length > 1 ? undefined : (executing[0] ?? runs.find((run) => run.state === "QUEUED"));
   return runs.map((run) => awaited(run === first ? run : withDetail(run, { behind: true })));
 }
 
