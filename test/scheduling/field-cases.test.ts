@@ -124,6 +124,8 @@ onEachStore((t) => {
     expect(await worker.workAt(DAY + 1)).toEqual([]);
     await t.schedule("a", t.once(2 * DAY));
     expect(t.times(await worker.workAt(2 * DAY))).toEqual([2 * DAY]);
+    await t.schedule("a", t.once(10));
+    expect(await worker.workAt(2 * DAY + 1)).toEqual([]);
   });
 
   test("every 10 s with the skip policy, and no worker for an hour: one run waits, the rest are skipped", async () => {

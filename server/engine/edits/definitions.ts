@@ -6,7 +6,7 @@ import { begin, ScheduleError } from "../../schedule/index.ts";
 import { keyText, type Stamp, sameKey, type Trigger, type TriggerSpec } from "../../store/model.ts";
 import type { Answer, ScheduleCommand, TriggerDefinition, TriggerStatus } from "../commands.ts";
 import { readmit, withDetail } from "../runs/lifecycle.ts";
-import { canonical, definitionHash, timingHash } from "./digest.ts";
+import { canonical, definitionHash, isOneShotHash, timingHash } from "./digest.ts";
 import { inField, type JobDraft } from "./draft.ts";
 
 /** How many finished triggers a job remembers, beside those that it has. */
@@ -122,7 +122,8 @@ export function schedule(draft: JobDraft, command: ScheduleCommand, traceparent:
   // Data that a handler has set survives an edit of the triggers alone.
   draft.revise({
     ...(sameJob && wasLive ? {} : definition),
-    timingHashes: hashes,
+    // A one-shot time stays spent through later definitions, so that a late retry of an old request runs nothing.
+    timingHashes: [...finished.filter(isOneShotHash).slice(-FINISHED_KEPT), ...hashes],
     traceparent,
     deleted: false,
     corrupt: undefined,

@@ -23,7 +23,14 @@ export function digest(value: unknown): string {
   return hash("sha256", canonical(value), "base64url").slice(0, 16);
 }
 
-export const timingHash = (timing: Timing): string => digest(timing);
+/** The commonest timing, a bare instant, is short enough to stand for itself. */
+export function timingHash(timing: Timing): string {
+  const { schedule } = timing;
+  if (schedule.kind !== "once") return digest(timing);
+  return Object.keys(timing).length === 1 ? `@${schedule.at}` : `@${digest(timing)}`;
+}
+
+export const isOneShotHash = (hash: string): boolean => hash.startsWith("@");
 
 export function definitionHash({ handler, description, durable, managedBy, policy, content }: JobDefinition): string {
   return digest([
