@@ -57,6 +57,7 @@ export function addServeCommand(program: Command): void {
     )
     .action(async (options) => {
       const tls = tlsFilesOf(options);
+      (await import("./heap.ts")).boundHeap();
       const [{ startServer }, { createLogger }, { startTelemetry }] = await Promise.all([
         import("../index.ts"),
         import("../logger.ts"),

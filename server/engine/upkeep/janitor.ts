@@ -25,7 +25,7 @@ export const DEFAULT_RETENTION: Retention = { historyMs: 7 * DAY_MS, failuresMs:
 export const journalRetentionMs = ({ historyMs }: Retention): number => Math.min(historyMs, DAY_MS);
 
 /** Batches shrink and grow to take about this long, so that firing never waits long for the database. */
-const TARGET_MS = 10;
+const TARGET_MS = 25;
 const SMALLEST_BATCH = 100;
 const SPENT_PER_PASS = 5000;
 /** Tidying stands back from a burst of firing, but only for this long. */

@@ -15,9 +15,6 @@ import { type Held, Watcher, type WatcherHost } from "./watcher.ts";
 
 /** How long a broken stream's attempts stay valid, for the worker to reconnect and keep them. */
 export const GRACE_MS = 10_000;
-/** Results mostly reach the node that holds the stream, so a young attempt is worth a read only if they do not. */
-const RECHECK_AGE_MS = 750;
-const RECHECK_AGE_ELSEWHERE_MS = 30;
 const RECHECK_BATCH = 2000;
 
 const NOBODY: ReadonlySet<Watcher> = new Set();
@@ -108,7 +105,7 @@ export class Roster extends EventEmitter<{ room: []; opened: []; closed: [] }> i
     const { db, clock } = this.#context;
     const due: [Watcher, Held][] = [];
     for (const watcher of this.#watchers.values()) {
-      const ageMs = db.manualClock ? 0 : watcher.reportsElsewhere ? RECHECK_AGE_ELSEWHERE_MS : RECHECK_AGE_MS;
+      const ageMs = db.manualClock ? 0 : watcher.recheckAgeMs;
       const heldBefore = performance.now() - ageMs;
       for (const held of watcher.held.values()) if (held.since <= heldBefore) due.push([watcher, held]);
     }
@@ -119,7 +116,7 @@ export class Roster extends EventEmitter<{ room: []; opened: []; closed: [] }> i
         batch.map(([, held]) => held.seq),
       );
       for (const [watcher, held] of batch) {
-        if (!runs.has(held.seq) && watcher.held.get(held.seq) === held) watcher.reportsElsewhere = true;
+        if (!runs.has(held.seq) && watcher.held.get(held.seq) === held) watcher.endedElsewhereAt = performance.now();
         watcher.reconcile(held, runs.get(held.seq), clock.now());
       }
     }
@@ -148,11 +145,14 @@ export class Roster extends EventEmitter<{ room: []; opened: []; closed: [] }> i
   }
 
   #follow({ changes, time }: Activity): void {
+    const heardAt = performance.now();
     for (const { before, after } of changes) {
       if (before?.state !== "EXECUTING") continue;
       const watcher = this.#watchers.get(before.watcherId);
       const held = watcher?.held.get(before.seq);
-      if (held?.leaseId === before.leaseId) watcher?.reconcile(held, after, time);
+      if (!watcher || held?.leaseId !== before.leaseId) continue;
+      watcher.endedHereAt = heardAt;
+      watcher.reconcile(held, after, time);
     }
   }
 

@@ -43,8 +43,9 @@ export class Watcher implements WatcherRecord {
   /** Its executing attempts, by run, as far as this node knows. */
   readonly held = new Map<number, Held>();
   suspects = 0;
-  /** Some of its results have gone to other nodes. */
-  reportsElsewhere = false;
+  /** When one of its attempts was last ended by this node, and by another, on the monotonic clock. */
+  endedHereAt = -Infinity;
+  endedElsewhereAt = -Infinity;
   /** For taking turns with other watchers. */
   servedAt = 0;
   readonly #host: WatcherHost;
@@ -70,6 +71,13 @@ export class Watcher implements WatcherRecord {
   get room(): number {
     if (this.#ended || !this.#responsive || this.#outboxBytes >= OUTBOX_BYTES) return 0;
     return Math.max(0, this.capacity - this.held.size);
+  }
+
+  /** How old an attempt must be for its row to be worth reading. While results come here, it would tell nothing new. */
+  get recheckAgeMs(): number {
+    const now = performance.now();
+    if (now - this.endedElsewhereAt < 5000) return 30;
+    return now - this.endedHereAt < 500 ? 2000 : 500;
   }
 
   hold(run: Run, token: string): void {
