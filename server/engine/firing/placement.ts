@@ -14,6 +14,9 @@ const BATCH_BYTES = 8 * 2 ** 20;
 /** About what a delivery carries besides its content and names. */
 const ENVELOPE_BYTES = 250;
 
+/** A batch is dealt to the least busy few until they are full: each message costs a call for its results. */
+const WATCHERS_IN_TURN = 32;
+
 export interface Placed {
   run: Run;
   job: JobBrief;
@@ -117,7 +120,7 @@ export class Placement {
       if (another) return another;
     }
     while (rota.watchers.length > 0) {
-      rota.turn %= rota.watchers.length;
+      rota.turn %= Math.min(rota.watchers.length, WATCHERS_IN_TURN);
       const watcher = rota.watchers[rota.turn] as Watcher;
       if (this.#roomOf(watcher) === 0) rota.watchers.splice(rota.turn, 1);
       else return rota.watchers[rota.turn++];
