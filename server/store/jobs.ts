@@ -181,8 +181,8 @@ export async function tryLockJobs(tx: Session, ids: number[]): Promise<Set<numbe
 export async function endIdleJobs(tx: Session, ids: Iterable<number>, now: number): Promise<void> {
   const idle = sql<{ JOB_ID: number }>`
     SELECT JOB_ID FROM DETENT_JOBS j WHERE JOB_ID IN ${idList(ids)} AND ENDED_TIME = 0 AND IS_DURABLE = 0
-      AND NOT EXISTS (SELECT 1 FROM QRTZ_TRIGGERS t WHERE t.JOB_ID = j.JOB_ID)
-      AND NOT EXISTS (SELECT 1 FROM DETENT_RUNS r WHERE r.JOB_ID = j.JOB_ID)`;
+      AND (SELECT 1 FROM QRTZ_TRIGGERS t ${tx.dialect.use("IDX_TRIGGERS_JOB")} WHERE t.JOB_ID = j.JOB_ID LIMIT 1) IS NULL
+      AND (SELECT 1 FROM DETENT_RUNS r ${tx.dialect.use("IDX_RUNS_JOB")} WHERE r.JOB_ID = j.JOB_ID LIMIT 1) IS NULL`;
   const ended = (await rows(tx, idle)).map((row) => ({ id: row.JOB_ID, before: {}, after: { ENDED_TIME: now } }));
   await updateRows(tx, "DETENT_JOBS", "JOB_ID", ended);
 }

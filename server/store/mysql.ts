@@ -71,6 +71,7 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
   const { driver, server } = await MysqlDriver.connect(mysqlOptions(url));
   // Unlike utf8mb4_bin, these do not ignore trailing spaces.
   const collation = server.isMariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
+  const ddl = mysqlDdl(collation);
   const keyType = sql.raw(`VARCHAR(200) CHARACTER SET utf8mb4 COLLATE ${collation}`);
   return {
     name: server.isMariadb ? "mariadb" : "mysql",
@@ -80,14 +81,13 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
       createQueryCompiler: () => new MysqlQueryCompiler(),
       createIntrospector: (db) => new MysqlIntrospector(db),
     },
-    ddl: mysqlDdl(collation),
-    // UNIX_TIMESTAMP ends in 2038 on some versions.
-    now: sql`(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
+    ddl,
+    now: sql.raw(ddl.expressions.now),
     connectionId: sql`CONNECTION_ID()`,
     forUpdate: sql`FOR UPDATE`,
     skipLocked: sql`FOR UPDATE SKIP LOCKED`,
     forShare: sql`LOCK IN SHARE MODE`,
-    use: (index) => sql.raw(`FORCE INDEX (${index})`),
+    use: (index) => sql.raw(ddl.expressions.use(index)),
     tuples: (rows) => sql`(${rows})`,
     // Half the cost of a list of tuples, for which the optimizer builds a range apiece.
     joinKeys: (keys) => sql`

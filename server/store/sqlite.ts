@@ -112,12 +112,12 @@ export function sqliteDialect(path: string): Dialect {
       createIntrospector: (db) => new SqliteIntrospector(db),
     },
     ddl,
-    now: sql`CAST(ROUND(unixepoch('subsec') * 1000) AS INTEGER)`,
+    now: sql.raw(ddl.expressions.now),
     connectionId: sql`NULL`,
     forUpdate: nothing,
     skipLocked: nothing,
     forShare: nothing,
-    use: (index) => (index === "PRIMARY" ? nothing : sql.raw(`INDEXED BY ${index}`)),
+    use: (index) => sql.raw(ddl.expressions.use(index)),
     tuples(rows) {
       const columns = (rows[0] ?? []).map((_, index) => `value ->> ${index}`);
       return sql`(SELECT ${sql.raw(columns.join())} FROM json_each(${JSON.stringify(rows)}))`;

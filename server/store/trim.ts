@@ -52,8 +52,8 @@ export function endedJobsTrim(namespace: string, before: Cutoffs): Trim {
     const query = sql<{ JOB_ID: number }>`
       SELECT JOB_ID FROM DETENT_JOBS j ${tx.dialect.use("IDX_JOBS_HANDLER")}
       WHERE SCHED_NAME = ${namespace} AND ENDED_TIME > 0 AND ENDED_TIME < ${before.history}
-        AND (SELECT 1 FROM DETENT_HISTORY h WHERE h.JOB_ID = j.JOB_ID LIMIT 1) IS NULL
-        AND (SELECT 1 FROM DETENT_RUNS r WHERE r.JOB_ID = j.JOB_ID LIMIT 1) IS NULL
+        AND (SELECT 1 FROM DETENT_HISTORY h ${tx.dialect.use("PRIMARY")} WHERE h.JOB_ID = j.JOB_ID LIMIT 1) IS NULL
+        AND (SELECT 1 FROM DETENT_RUNS r ${tx.dialect.use("IDX_RUNS_JOB")} WHERE r.JOB_ID = j.JOB_ID LIMIT 1) IS NULL
       LIMIT ${limit}`;
     const ids = (await rows(tx, query)).map((row) => row.JOB_ID);
     await deleteRows(tx, "DETENT_JOBS", "JOB_ID", ids);

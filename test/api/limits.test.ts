@@ -52,7 +52,7 @@ const STREAMS = {
 };
 
 test("docs/limits.md gives every limit", () => {
-  const page = readFileSync(new URL("../../docs/limits.md", import.meta.url), "utf8");
+  const page = readFileSync(new URL("../../docs/limits.md", import.meta.url), "utf8").replace(/ +/g, " ");
   for (const [name, value] of Object.entries(LIMITS)) {
     expect(page).toContain(`| \`${name}\` | ${value.toLocaleString("en-US")} |`);
   }

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createConnection } from "mysql2/promise";
@@ -41,8 +41,10 @@ export function findServer(flavor: Flavor): string | undefined {
 /** Starts a private server on loopback, with the defaults that trip schedulers: REPEATABLE READ, and not UTC. */
 export async function startMysql(options: MysqlOptions = {}): Promise<Mysql> {
   const { flavor = "mysql", durable = true, args = [] } = options;
-  const program = findServer(flavor);
-  if (!program) throw new Error(`No ${flavor} server was found. docs/testing.md says how to install one.`);
+  const found = findServer(flavor);
+  if (!found) throw new Error(`No ${flavor} server was found. docs/testing.md says how to install one.`);
+  // The server looks for its plugins beside the path that it was started by.
+  const program = await realpath(found);
 
   const directory = await mkdtemp(join(tmpdir(), `detent-${flavor}-`));
   const storage = ["--no-defaults", `--datadir=${join(directory, "data")}`];

@@ -50,7 +50,7 @@ async function findGroupsInUse(session: Session, namespace: string, after: strin
   for (let last: string | undefined = after, stride = limit; last !== undefined && names.size < limit; ) {
     const query = sql<{ JOB_GROUP: string }>`
       SELECT JOB_GROUP FROM DETENT_JOBS j ${session.dialect.use("IDX_JOBS_GROUP")}
-      WHERE SCHED_NAME = ${namespace} AND JOB_GROUP > ${last} AND ${sql.raw(jobIsLive("j"))}
+      WHERE SCHED_NAME = ${namespace} AND JOB_GROUP > ${last} AND ${sql.raw(jobIsLive(session.dialect.ddl.expressions, "j"))}
       ORDER BY JOB_GROUP LIMIT ${sql.lit(stride)}`;
     const found: string[] = (await rows(session, query)).map((row) => row.JOB_GROUP);
     for (const name of found) names.add(name);

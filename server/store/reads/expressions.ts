@@ -2,6 +2,8 @@
 export interface Expressions {
   /** The database's clock, in epoch milliseconds. */
   now: string;
+  /** Follows a table's name, and pins the plan, which stale statistics could turn into a scan. */
+  use(index: string): string;
   /** NULL if any part is. */
   concat(...parts: string[]): string;
   /** Text that compares byte for byte, whatever the collation of the client that asks. */
@@ -22,6 +24,7 @@ export function mysqlExpressions(collation: string): Expressions {
   return {
     // UNIX_TIMESTAMP and FROM_UNIXTIME end in 2038 on some versions, and follow the session's zone.
     now: "(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)",
+    use: (index) => `FORCE INDEX (${index})`,
     concat: (...parts) => `CONCAT(${parts.join(", ")})`,
     exact,
     dateTime: (instant) => exact(`DATE '1970-01-01' + INTERVAL FLOOR((${instant}) / 1000) SECOND`),
@@ -39,6 +42,7 @@ const sqliteJson = (column: string, path: string) => `iif(json_valid(${column}),
 
 export const sqliteExpressions: Expressions = {
   now: "CAST(ROUND(unixepoch('subsec') * 1000) AS INTEGER)",
+  use: (index) => (index === "PRIMARY" ? "" : `INDEXED BY ${index}`),
   concat: (...parts) => `(${parts.map((part) => `(${part})`).join(" || ")})`,
   exact: (text) => text,
   dateTime: (instant) => `datetime((${instant}) / 1000, 'unixepoch')`,

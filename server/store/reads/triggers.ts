@@ -39,7 +39,7 @@ export async function* listTriggers(session: Session, filter: TriggerFilter, pag
     index: jobIds ? "IDX_TRIGGERS_JOB" : "IDX_TRIGGERS_DUE",
     ranges: ranges.map((range) => allOf([range, when])),
     order: [...order, "PRIORITY DESC", "TRIGGER_ID"],
-    keep: [equals("JOB_GROUP", group), handled, sql.raw(triggerIsLive("x"))],
+    keep: [equals("JOB_GROUP", group), handled, sql.raw(triggerIsLive(session.dialect.ddl.expressions, "x"))],
     load: loadBy("TRIGGER_ID", async (ids: number[]) => {
       const found = await findTriggers(session, "TRIGGER_ID", ids, false);
       return new Map(found.filter((each) => states.includes(each.state)).map((each) => [each.id, each]));

@@ -25,9 +25,9 @@ export interface Focus {
 }
 
 /** Picks the rows that say most about a job as it stands: what is held up, and otherwise what happened last. */
-export function asItStands(now: string): Focus {
+export function asItStands({ use }: Expressions, now: string): Focus {
   const lastEnded = (column: string) => `(
-    SELECT x.${column} FROM DETENT_HISTORY x WHERE x.JOB_ID = j.JOB_ID
+    SELECT x.${column} FROM DETENT_HISTORY x ${use("PRIMARY")} WHERE x.JOB_ID = j.JOB_ID
     ORDER BY x.JOB_ID DESC, x.SCHED_TIME DESC, x.TRIGGER_ID DESC LIMIT 1)`;
   const lastEdit = (column: string) => `(
     SELECT x.${column} FROM DETENT_EDITS x
@@ -37,10 +37,12 @@ export function asItStands(now: string): Focus {
   return {
     now,
     runSeq: `(
-      SELECT x.RUN_SEQ FROM DETENT_RUNS x WHERE x.JOB_ID = j.JOB_ID ORDER BY x.STATE = 'EXECUTING', x.RUN_SEQ LIMIT 1)`,
+      SELECT x.RUN_SEQ FROM DETENT_RUNS x ${use("IDX_RUNS_JOB")} WHERE x.JOB_ID = j.JOB_ID
+      ORDER BY x.STATE = 'EXECUTING', x.RUN_SEQ LIMIT 1)`,
     triggerId: `COALESCE(
       (SELECT x.TRIGGER_ID FROM QRTZ_TRIGGERS x WHERE x.TRIGGER_ID = r.TRIGGER_ID),
-      (SELECT x.TRIGGER_ID FROM QRTZ_TRIGGERS x WHERE x.JOB_ID = j.JOB_ID AND x.TRIGGER_STATE <> 'COMPLETE'
+      (SELECT x.TRIGGER_ID FROM QRTZ_TRIGGERS x ${use("IDX_TRIGGERS_JOB")}
+       WHERE x.JOB_ID = j.JOB_ID AND x.TRIGGER_STATE <> 'COMPLETE'
        ORDER BY x.TRIGGER_STATE <> 'ERROR', x.NEXT_FIRE_TIME, x.TRIGGER_ID LIMIT 1))`,
     dueTime: "t.NEXT_FIRE_TIME",
     ended: `h.SCHED_TIME = ${lastEnded("SCHED_TIME")} AND h.TRIGGER_ID = ${lastEnded("TRIGGER_ID")}`,

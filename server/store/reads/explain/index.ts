@@ -30,7 +30,12 @@ export async function explain(
   const { calendar, ...found } =
     at === undefined ? await findLatestExclusion(session, job, now) : await findOccurrence(session, job, at);
 
-  const focus = { ...asItStands(String(now)), excludedTime: "NULL", ...found, excludedBy: "asked.CALENDAR" };
+  const focus = {
+    ...asItStands(session.dialect.ddl.expressions, String(now)),
+    excludedTime: "NULL",
+    ...found,
+    excludedBy: "asked.CALENDAR",
+  };
   const select = selectExplanations(session.dialect.ddl.expressions, focus, (sentences) =>
     sentences.map((sentence, index) => `${sentence} AS FACT_${index}`),
   );

@@ -49,7 +49,7 @@ export function selectExplanations(
 /** The definition of DETENT_EXPLAIN. */
 export function explainView(expressions: Expressions): string {
   const { exact, concat, now } = expressions;
-  return selectExplanations(expressions, asItStands(now), (sentences) => {
+  return selectExplanations(expressions, asItStands(expressions, now), (sentences) => {
     const parts = sentences.map((sentence) => `COALESCE(${concat(sentence, "' '")}, '')`);
     return [`${exact(`RTRIM(${concat(...parts)})`)} AS EVIDENCE`];
   });
