@@ -49,7 +49,7 @@ export interface EngineOptions {
 }
 
 /** How soon a node notices what another has stored. */
-const POLL: Pace = { intervalMs: 80, restFactor: 4, maxIntervalMs: 1000 };
+const POLL: Pace = { intervalMs: 100, restFactor: 4, maxIntervalMs: 1000 };
 
 /** One node's scheduler. It wires the services together, and holds no logic of its own. */
 export class Engine {
@@ -97,7 +97,7 @@ export class Engine {
     const roster = new Roster(context, this.#completer);
     const dispatcher = new Dispatcher(context, roster, new Inbox(context, decodeInbox));
     const stats = new Stats(context);
-    const janitor = new Janitor(context, this.#editor, this.#retention, () => dispatcher.backlogged);
+    const janitor = new Janitor(context, this.#editor, this.#retention, () => dispatcher.behind);
     [this.#membership, this.#roster, this.#dispatcher, this.#stats] = [membership, roster, dispatcher, stats];
 
     const loop = (name: string, pace: Pace, pass: () => Promise<unknown>) => {

@@ -43,10 +43,6 @@ export class Agenda {
     this.#roster = roster;
   }
 
-  get backlogged(): boolean {
-    return this.#backlogged;
-  }
-
   get isEmpty(): boolean {
     return (
       this.#waitingAt === Infinity &&

@@ -17,12 +17,15 @@ import { deliver, type Placed, Placement } from "./placement.ts";
 
 const NAMESPACES_AT_ONCE = 4;
 const FAILURE_PAUSE_MS = 250;
+const BEHIND_MS = 200;
 const LONGEST_SLEEP_MS = 60_000;
 /** A reading of the database's clock that is this far behind the estimate means that it was set back. */
 const CLOCK_STEP_MS = 5000;
 
 /** The fire loop. It sleeps until a namespace's agenda is due, and takes namespaces in turn, one pass at a time in each. */
 export class Dispatcher {
+  /** Firing is behind in some namespace, whichever node is at work on it. */
+  behind = false;
   readonly #context: Context;
   readonly #roster: Roster;
   readonly #inbox: Inbox;
@@ -47,11 +50,6 @@ export class Dispatcher {
     return [...this.#passes.values()].some(({ progressAt }) => performance.now() - progressAt > STALL_MS);
   }
 
-  /** More is due than one batch holds. */
-  get backlogged(): boolean {
-    return [...this.#agendas.values()].some((agenda) => agenda.backlogged);
-  }
-
   /** Learns what other nodes, and operators, have changed. */
   async poll(): Promise<void> {
     const { db, name, clock } = this.#context;
@@ -60,6 +58,7 @@ export class Dispatcher {
     const now = outlook.find((row) => row.kind === "trigger")?.now ?? expected;
     clock.observe(now);
     if (now < expected - CLOCK_STEP_MS) this.#agendas.clear();
+    this.behind = outlook.some((row) => row.kind === "trigger" && row.time !== null && row.time < now - BEHIND_MS);
     for (const row of outlook) {
       if (row.kind === "inbox") this.#agenda(row.namespace).expectInbox();
       else if (row.time === null) continue;
