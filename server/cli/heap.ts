@@ -2,7 +2,7 @@ import { runtime } from "../../sdk/runtime.ts";
 
 /**
  * On a large host V8 lets short-lived garbage take 128 MB, and the old generation four times what is live. With these
- * a node stays within 300 MB under any load.
+ * a node stays within 300 MB through a burst of any size.
  */
 const HEAP_FLAGS = ["--max-semi-space-size=16", "--heap-growing-percent=60"];
 

@@ -840,7 +840,7 @@ export const Trigger_InitialStateSchema: GenMessage<Trigger_InitialState, {jsonT
  */
 export type Stamp = Message<"detent.v1.Stamp"> & {
   /**
-   * The name of the caller's access token, "inbox", or "anonymous" on a server without tokens.
+   * The name of the caller's access token, "CN=NAME" under mutual TLS, "inbox", or "anonymous" on a server without tokens.
    *
    * @generated from field: string actor = 1;
    */
@@ -859,7 +859,7 @@ export type Stamp = Message<"detent.v1.Stamp"> & {
  */
 export type StampJson = {
   /**
-   * The name of the caller's access token, "inbox", or "anonymous" on a server without tokens.
+   * The name of the caller's access token, "CN=NAME" under mutual TLS, "inbox", or "anonymous" on a server without tokens.
    *
    * @generated from field: string actor = 1;
    */

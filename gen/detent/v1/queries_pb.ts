@@ -2026,7 +2026,7 @@ export const ExplainResponseSchema: GenMessage<ExplainResponse, {jsonType: Expla
   messageDesc(file_detent_v1_queries, 29);
 
 /**
- * The checks cover the whole installation; `namespace` only selects the caller's rights.
+ * The checks cover the nodes, the database, and every namespace that the caller may read.
  *
  * @generated from message detent.v1.DiagnoseRequest
  */
@@ -2038,7 +2038,7 @@ export type DiagnoseRequest = Message<"detent.v1.DiagnoseRequest"> & {
 };
 
 /**
- * The checks cover the whole installation; `namespace` only selects the caller's rights.
+ * The checks cover the nodes, the database, and every namespace that the caller may read.
  *
  * @generated from message detent.v1.DiagnoseRequest
  */

@@ -103,7 +103,7 @@ export class Janitor {
     return this.#isBusy() && performance.now() - this.#calmAt < DEFER_MS;
   }
 
-  /** Runs one batch, and after a full one rests for as long as it took. */
+  /** Runs one batch, and after a full one rests, so that firing gets its turn. */
   async #paced(batch: (limit: number) => Promise<number>): Promise<number> {
     const limit = this.#batch;
     const startedAt = performance.now();
