@@ -1,4 +1,3 @@
-import { createContextKey, type HandlerContext } from "@connectrpc/connect";
 import { EVERY_NAMESPACE, type Role } from "../store/access-tokens.ts";
 
 /** Who is calling, and with what rights. */
@@ -9,14 +8,6 @@ export interface Caller {
   namespaces: readonly string[];
   /** Aborts when these rights have been withdrawn. */
   revoked: AbortSignal;
-}
-
-export const callerKey = createContextKey<Caller | undefined>(undefined);
-
-export function callerOf(context: HandlerContext): Caller {
-  const caller = context.values.get(callerKey);
-  if (!caller) throw new Error("the call was not authenticated");
-  return caller;
 }
 
 export function mayUse({ namespaces }: Caller, namespace: string): boolean {

@@ -1,12 +1,10 @@
-import type { HandlerContext, ServiceImpl } from "@connectrpc/connect";
 import type { ScheduleJobsRequest } from "../../gen/detent/v1/edits_pb.ts";
-import type { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
 import type { Answer, Edit, ScheduleCommand, TriggerStatus } from "../engine/commands.ts";
 import type { Engine } from "../engine/engine.ts";
 import { invalid, Refusal } from "../errors.ts";
 import { checkLimit } from "../limits.ts";
 import { describe } from "../schedule/index.ts";
-import { callerOf } from "./caller.ts";
+import type { Call, Handlers } from "./call.ts";
 import { COMMANDS, editOf, type Origin, requireNamespace } from "./checks/commands.ts";
 import { triggerOf } from "./checks/trigger.ts";
 import { EDIT_OUTCOMES, RUN_STATES, TRIGGER_STATES } from "./enums.ts";
@@ -19,10 +17,10 @@ const PREVIEW_KEY = { group: DEFAULT_GROUP, name: "preview" };
 export function editHandlers(engine: Engine) {
   /** A method that checks its request, applies the command, and words the answer. */
   function editing<Name extends keyof typeof COMMANDS, Response>(name: Name, respond: (answer: Answer) => Response) {
-    return async (request: Parameters<(typeof COMMANDS)[Name]>[0], context: HandlerContext) => {
+    return async (request: Parameters<(typeof COMMANDS)[Name]>[0], call: Call) => {
       const command = COMMANDS[name](request as never);
-      const origin = originOf(namespaceOf(request), context);
-      return respond(await engine.edit(editOf(origin, request as { requestId?: string }, command), context.signal));
+      const origin = originOf(namespaceOf(request), call);
+      return respond(await engine.edit(editOf(origin, request as { requestId?: string }, command), call.signal));
     };
   }
 
@@ -56,12 +54,11 @@ export function editHandlers(engine: Engine) {
     deleteCalendar: editing("deleteCalendar", () => ({})),
     setHandlerLimits: editing("setHandlerLimits", () => ({})),
 
-    async scheduleJobs(request, context) {
+    async scheduleJobs(request, call) {
       const { independent, validateOnly } = request;
-      const checked = checkBatch(request, originOf(namespaceOfBatch(request), context));
+      const checked = checkBatch(request, originOf(namespaceOfBatch(request), call));
       const edits = checked.filter((edit): edit is Edit<ScheduleCommand> => !(edit instanceof Refusal));
-      const answers =
-        edits.length === 0 ? [] : await engine.editAll(edits, { independent, validateOnly }, context.signal);
+      const answers = edits.length === 0 ? [] : await engine.editAll(edits, { independent, validateOnly }, call.signal);
       let next = 0;
       return { results: checked.map((edit) => toResult(edit instanceof Refusal ? edit : (answers[next++] as Answer))) };
     },
@@ -74,7 +71,7 @@ export function editHandlers(engine: Engine) {
       const times = await engine.preview(namespaceOf(request), spec, after, count);
       return { fireTimes: times.map(toTimestamp), summary: describe(spec.timing) };
     },
-  } satisfies Partial<ServiceImpl<typeof SchedulerService>>;
+  } satisfies Partial<Handlers>;
 }
 
 /** A batch's namespace may be given in each of its requests instead. */
@@ -82,11 +79,10 @@ export function namespaceOfBatch({ namespace, requests }: ScheduleJobsRequest): 
   return namespaceOf({ namespace: namespace || (requests[0]?.namespace ?? "") });
 }
 
-function originOf(namespace: string, context: HandlerContext): Origin {
-  const traceparent = context.requestHeader.get("traceparent") ?? "";
+function originOf(namespace: string, { caller, traceparent = "" }: Call): Origin {
   return {
     namespace,
-    actor: callerOf(context).actor,
+    actor: caller.actor,
     traceparent: TRACEPARENT.test(traceparent) ? traceparent : undefined,
   };
 }

@@ -2,21 +2,30 @@ import { ConnectError } from "@connectrpc/connect";
 import { refuseWebPages } from "./access/door.ts";
 import { serveDashboard } from "./dashboard.ts";
 import { type Backend, createRoutes } from "./routes.ts";
-import { Calls } from "./transport/calls.ts";
-import type { RequestHandler, Response } from "./transport/listener.ts";
+import { ConnectCalls } from "./transport/connect.ts";
+import { GrpcCalls, isPlainGrpc } from "./transport/grpc.ts";
+import { Intake } from "./transport/intake.ts";
+import type { Handler, Response } from "./transport/listener.ts";
 import { credentialsOf } from "./transport/peer.ts";
 
 /** Sends each request to an RPC, a probe or the dashboard. */
-export function createRequestHandler(backend: Backend): RequestHandler {
+export function createRequestHandler(backend: Backend): Handler {
   const { engine, keyring, patience, logger, metricsPage } = backend;
   const routes = createRoutes(backend);
-  const calls = new Calls(patience, logger);
+  const intake = new Intake(patience);
+  const [connectCalls, grpcCalls] = [new ConnectCalls(intake, logger), new GrpcCalls(intake, logger)];
 
-  return (request, response, pulse) => {
+  const takeStream: Handler["takeStream"] = (peer, stream) => {
+    const rpc = isPlainGrpc(peer.headers) && routes.unary.get(peer.headers[":path"] ?? "");
+    if (rpc) void grpcCalls.serve(rpc, peer, stream);
+    return Boolean(rpc);
+  };
+
+  const answer: Handler["answer"] = (peer, request, response) => {
     const [path = "/"] = (request.url ?? "/").split("?", 1);
-    const rpc = routes.get(path);
+    const rpc = routes.all.get(path);
     if (rpc?.supportedContentType(request.headers["content-type"] ?? "")) {
-      return void calls.serve(rpc, { request, pulse }, response);
+      return void connectCalls.serve(rpc, peer, request, response);
     }
     if (rpc) {
       const type = rpc.method.methodKind === "unary" ? "application/json" : "application/connect+json";
@@ -24,7 +33,7 @@ export function createRequestHandler(backend: Backend): RequestHandler {
     }
 
     try {
-      refuseWebPages(keyring, credentialsOf(request));
+      refuseWebPages(keyring, credentialsOf(peer));
     } catch (error) {
       return reply(response, 403, ConnectError.from(error).rawMessage);
     }
@@ -41,6 +50,7 @@ export function createRequestHandler(backend: Backend): RequestHandler {
     }
     serveDashboard(request, response);
   };
+  return { takeStream, answer };
 }
 
 function reply(response: Response, status: number, line: string): void {

@@ -1,23 +1,25 @@
-import { createConnectRouter, type HandlerContext } from "@connectrpc/connect";
-import type { UniversalHandler } from "@connectrpc/connect/protocol";
+import type { DescMethod, Message } from "@bufbuild/protobuf";
+import { createConnectRouter, createContextKey, type HandlerContext } from "@connectrpc/connect";
+import { createMethodUrl, type UniversalHandler } from "@connectrpc/connect/protocol";
 import type { Logger } from "pino";
 import { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
 import { Health } from "../../gen/health/v1/health_pb.ts";
 import type { Engine } from "../engine/engine.ts";
 import { LIMITS } from "../limits.ts";
 import type { MetricsPage } from "../telemetry/metrics.ts";
-import { callSpans } from "../telemetry/spans.ts";
 import { authenticate, refuseWebPages } from "./access/door.ts";
 import type { Keyring } from "./access/keyring.ts";
 import { requireRole } from "./access/rules.ts";
-import { callerKey } from "./caller.ts";
+import { type Call, newCall } from "./call.ts";
+import type { Caller } from "./caller.ts";
 import { editHandlers } from "./edits.ts";
 import { toConnectError } from "./errors.ts";
-import { guard } from "./guard.ts";
+import { guard, type Unary } from "./guard.ts";
 import { healthHandlers } from "./health.ts";
 import { readHandlers } from "./reads/index.ts";
 import { addReflection } from "./reflection.ts";
-import { credentialsOf, peerOf } from "./transport/peer.ts";
+import type { UnaryRpc } from "./transport/grpc.ts";
+import { credentialsOf, type Peer, peerOf } from "./transport/peer.ts";
 import type { Patience } from "./transport/pings.ts";
 import { workHandlers } from "./work.ts";
 
@@ -35,32 +37,58 @@ export interface Backend {
 /** The most that a request for health or reflection may hold. */
 const PROBE_BYTES = 4096;
 
-/** Every RPC's handler, by its path. */
-export function createRoutes(backend: Backend): Map<string, UniversalHandler> {
+/** The RPCs by their paths. */
+export interface Routes {
+  /** As Connect serves them. */
+  all: Map<string, UniversalHandler>;
+  unary: Map<string, UnaryRpc>;
+}
+
+const callerKey = createContextKey<Caller | undefined>(undefined);
+
+export function createRoutes(backend: Backend): Routes {
   const { engine, keyring, logger, patience } = backend;
+  const handlers = guard(
+    { ...editHandlers(engine), ...readHandlers(engine), ...workHandlers(engine, patience) },
+    logger,
+  );
+
+  /** Runs before a request's body is read. */
+  const admit = async (peer: Peer, method: DescMethod): Promise<Caller> => {
+    const caller = await authenticate(keyring, credentialsOf(peer));
+    if (method.parent === SchedulerService) requireRole(caller, method);
+    return caller;
+  };
+
   const router = createConnectRouter({
     readMaxBytes: PROBE_BYTES,
     jsonOptions: { ignoreUnknownFields: false },
-    requestGate: (context) =>
-      admit(keyring, context).catch((error) => Promise.reject(toConnectError(error, context.method.name, logger))),
+    async requestGate(context) {
+      const peer = peerOf(context);
+      context.signal.addEventListener("abort", () => peer.body?.reword(context.signal.reason));
+      try {
+        // Probes carry no token, so health needs none.
+        if (context.service === Health) refuseWebPages(keyring, credentialsOf(peer));
+        else context.values.set(callerKey, await admit(peer, context.method));
+      } catch (error) {
+        throw toConnectError(error, context.method.name, logger);
+      }
+    },
   });
-  const handlers = { ...editHandlers(engine), ...readHandlers(engine), ...workHandlers(engine, patience) };
-  router.service(SchedulerService, guard(handlers, logger), {
-    readMaxBytes: LIMITS.message_bytes,
-    interceptors: callSpans(),
-  });
+  const unary = new Map<string, UnaryRpc>();
+  for (const [method, handle] of handlers) {
+    const handleForConnect = (request: Message, context: HandlerContext) => handle(request, callOf(context));
+    router.rpc(method, handleForConnect as never, { readMaxBytes: LIMITS.message_bytes });
+    if (method.methodKind !== "unary") continue;
+    unary.set(createMethodUrl("/", method), { method, handle: handle as Unary, admit: (peer) => admit(peer, method) });
+  }
   router.service(Health, healthHandlers(engine, backend.stopping));
   addReflection(router, [SchedulerService, Health]);
-  return new Map(router.handlers.map((handler) => [handler.requestPath, handler]));
+  return { all: new Map(router.handlers.map((handler) => [handler.requestPath, handler])), unary };
 }
 
-/** Runs before a request's body is read. Probes carry no token, so health needs none. */
-async function admit(keyring: Keyring, context: HandlerContext): Promise<void> {
+function callOf(context: HandlerContext): Call {
   const peer = peerOf(context);
-  const credentials = credentialsOf(peer.request);
-  context.signal.addEventListener("abort", () => peer.body?.reword(context.signal.reason));
-  if (context.service === Health) return refuseWebPages(keyring, credentials);
-  const caller = await authenticate(keyring, credentials);
-  if (context.service === SchedulerService) requireRole(caller, context.method);
-  context.values.set(callerKey, caller);
+  peer.body = undefined;
+  return newCall(peer, context.values.get(callerKey) as Caller, context.signal);
 }

@@ -1,23 +1,22 @@
-import type { ServiceImpl } from "@connectrpc/connect";
 import { type FiredRun, ResultStatus } from "../../gen/detent/v1/run_pb.ts";
-import type { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
 import type { CompleteRunsResponse_Answer } from "../../gen/detent/v1/work_pb.ts";
 import type { Delivery, ResultAnswer, RunEvent } from "../engine/commands.ts";
 import type { Engine } from "../engine/engine.ts";
 import { checkLimit } from "../limits.ts";
 import { traceFires } from "../telemetry/spans.ts";
+import type { Handlers } from "./call.ts";
 import { resultOf, watchRequestOf } from "./checks/work.ts";
 import { EVENT_KINDS, RUN_STATES } from "./enums.ts";
 import { namespaceOf, textOf, toDuration, toTimestamp } from "./fields.ts";
-import { addressOf, peerOf } from "./transport/peer.ts";
+import { addressOf } from "./transport/peer.ts";
 import type { Patience } from "./transport/pings.ts";
 
 const EVENTS_PER_MESSAGE = 500;
 
 export function workHandlers(engine: Engine, { keepaliveMs, overdueMs }: Patience) {
   return {
-    async *watchTriggers(request, context) {
-      const peer = peerOf(context);
+    async *watchTriggers(request, call) {
+      const { peer } = call;
       const watcher = await engine.watch(watchRequestOf(request, addressOf(peer)));
       let reading = true;
       const report = () => watcher.setResponsive(reading && (peer.pulse?.responsive ?? true));
@@ -30,13 +29,13 @@ export function workHandlers(engine: Engine, { keepaliveMs, overdueMs }: Patienc
         watcher.close();
       };
       peer.pulse?.on("change", report);
-      context.signal.addEventListener("abort", close);
+      call.signal.addEventListener("abort", close);
 
       let overdue: NodeJS.Timeout | undefined;
       try {
-        if (context.signal.aborted) return;
+        if (call.signal.aborted) return;
         yield { hello: { watcherId: BigInt(watcher.id), node: engine.name, resumeToken: watcher.resumeToken } };
-        while (!context.signal.aborted) {
+        while (!call.signal.aborted) {
           const batch = await watcher.take(keepaliveMs);
           if (!batch) return;
           overdue = setTimeout(setReading, overdueMs, false);
@@ -79,7 +78,7 @@ export function workHandlers(engine: Engine, { keepaliveMs, overdueMs }: Patienc
         passed = cursor;
       }
     },
-  } satisfies Partial<ServiceImpl<typeof SchedulerService>>;
+  } satisfies Partial<Handlers>;
 }
 
 // These two build finished messages, which Connect then need not walk and copy.

@@ -1,6 +1,7 @@
 // Spans hold keys and ids only. Data, payloads, tokens and error messages, which may quote data, stay out.
 
-import { Code, ConnectError, type Interceptor } from "@connectrpc/connect";
+import type { DescMethod, Message } from "@bufbuild/protobuf";
+import { Code, ConnectError } from "@connectrpc/connect";
 import { codeToString } from "@connectrpc/connect/protocol-connect";
 import {
   type Attributes,
@@ -9,7 +10,6 @@ import {
   type Span,
   SpanKind,
   SpanStatusCode,
-  type Tracer,
   trace,
 } from "@opentelemetry/api";
 import { registeredTracer } from "../../sdk/tracing.ts";
@@ -20,23 +20,23 @@ import type { Key } from "../store/model.ts";
 /** The codes that mean the server failed, as opposed to refused. */
 const FAULTS = [Code.Unknown, Code.DeadlineExceeded, Code.Internal, Code.Unavailable, Code.DataLoss];
 
-/** Gives each unary call a span, if the program has registered a tracer by now. */
-export function callSpans(): Interceptor[] {
-  const tracer = registeredTracer();
-  return tracer ? [traceCalls(tracer)] : [];
+interface TracedCall {
+  peer: { headers: object };
+  traceparent: string | undefined;
 }
+type Handle<Call> = (request: Message, call: Call) => Promise<unknown>;
 
-function traceCalls(tracer: Tracer): Interceptor {
-  return (next) => async (request) => {
-    if (request.stream) return next(request);
-    const method = `${request.service.typeName}/${request.method.name}`;
-    const attributes = { "rpc.system.name": "connectrpc", "rpc.method": method, ...subjectOf(request.message) };
-    const caller = propagation.extract(ROOT_CONTEXT, Object.fromEntries(request.header));
-    const span = tracer.startSpan(method, { kind: SpanKind.SERVER, attributes }, caller);
-    // An edit stores this header with its job.
-    request.header.set("traceparent", traceparentOf(span));
+/** Gives each call of a unary method a span, if the program has registered a tracer by now. */
+export function inSpan<Call extends TracedCall>(method: DescMethod, handle: Handle<Call>): Handle<Call> {
+  const tracer = registeredTracer();
+  if (!tracer) return handle;
+  const name = `${method.parent.typeName}/${method.name}`;
+  return async (request, call) => {
+    const attributes = { "rpc.system.name": "connectrpc", "rpc.method": name, ...subjectOf(request) };
+    const caller = propagation.extract(ROOT_CONTEXT, call.peer.headers);
+    const span = tracer.startSpan(name, { kind: SpanKind.SERVER, attributes }, caller);
     try {
-      return await next(request);
+      return await handle(request, { ...call, traceparent: traceparentOf(span) });
     } catch (error) {
       const { code } = ConnectError.from(error);
       span.setAttribute("rpc.response.status_code", codeToString(code));

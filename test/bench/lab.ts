@@ -15,7 +15,7 @@ const PATIENCE_MS = 60_000;
 
 /** What all the trials of one `npm run bench` share. */
 export interface Bench {
-  /** The process id is unknown for a server that was given by its URL. */
+  /** The process id may be unknown for a server that was given by its URL. */
   mysql: { url: string; pid?: number };
   /** A trial's full size, times --scale. */
   sized(count: number): number;

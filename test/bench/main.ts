@@ -26,6 +26,7 @@ const command = new Command("npm run bench --")
   .option("--minutes <n>", "the length of the soak", whole, 20)
   .option("--no-peers", "runs Detent alone")
   .option("--mysql <url>", "uses this server instead of starting one")
+  .option("--mysql-pid <pid>", "the process of that server, so that its CPU is counted", whole)
   .option("--json <file>", "saves every figure, for test/bench/plot.ts")
   .option("--quartz-baseline <dir>", "times Quartz with the script `run` in this directory")
   .option("--node-options <flags>", "NODE_OPTIONS for the servers, such as --cpu-prof")
@@ -50,7 +51,7 @@ console.log(report(results));
 if (results.failures.length > 0) process.exitCode = 1;
 
 async function openMysql(): Promise<Bench["mysql"]> {
-  if (options.mysql) return { url: options.mysql };
+  if (options.mysql) return { url: options.mysql, pid: options.mysqlPid };
   return cleanups.adopt(await startMysql({ args: ["--innodb-buffer-pool-size=1G"] }), (server) => server.stop());
 }
 

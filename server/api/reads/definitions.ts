@@ -1,11 +1,9 @@
 // Reads of what has been scheduled, and of the runs that came of it.
 
-import type { ServiceImpl } from "@connectrpc/connect";
 import { TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
 import { GetJobResponseSchema, ListGroupsResponse_GroupSchema } from "../../../gen/detent/v1/queries_pb.ts";
 import { RunSchema } from "../../../gen/detent/v1/run_pb.ts";
 import { CalendarSchema } from "../../../gen/detent/v1/schedule_pb.ts";
-import type { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
 import { Refusal } from "../../errors.ts";
 import type { Session } from "../../store/database.ts";
 import { keyText } from "../../store/model.ts";
@@ -13,6 +11,7 @@ import { findCalendars, listCalendars, listGroups } from "../../store/reads/cata
 import { getJob, listJobs } from "../../store/reads/jobs.ts";
 import { getRun, listRuns } from "../../store/reads/runs.ts";
 import { listTriggers } from "../../store/reads/triggers.ts";
+import type { Handlers } from "../call.ts";
 import { RUN_STATES, TRIGGER_STATES, wordOf } from "../enums.ts";
 import { instantOf, keyOf, nameOf, namespaceOf, runOf, textOf } from "../fields.ts";
 import { toCalendar, toJobWithTriggers, toStamp, toTrigger } from "./job-messages.ts";
@@ -103,7 +102,7 @@ export function definitionHandlers(db: Session) {
       });
       return { runs: items, nextPageToken };
     },
-  } satisfies Partial<ServiceImpl<typeof SchedulerService>>;
+  } satisfies Partial<Handlers>;
 }
 
 function scopeOf(request: { namespace: string; group: string; handler: string }) {

@@ -1,12 +1,10 @@
-import type { ServiceImpl } from "@connectrpc/connect";
 import { Cause } from "../../../gen/detent/v1/queries_pb.ts";
-import type { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
 import { Refusal } from "../../errors.ts";
 import type { Session } from "../../store/database.ts";
 import { keyText } from "../../store/model.ts";
 import { diagnose } from "../../store/reads/diagnose.ts";
 import { explain } from "../../store/reads/explain/index.ts";
-import { callerOf } from "../caller.ts";
+import type { Handlers } from "../call.ts";
 import { instantOf, keyOf, namespaceOf } from "../fields.ts";
 import { namespacesOf } from "./installation.ts";
 
@@ -20,8 +18,8 @@ export function diagnosisHandlers(db: Session) {
       throw new Refusal("notFound", "JOB_NOT_FOUND", message);
     },
 
-    async diagnose(_, context) {
-      return { checks: await diagnose(db, namespacesOf(callerOf(context))) };
+    async diagnose(_, call) {
+      return { checks: await diagnose(db, namespacesOf(call.caller)) };
     },
-  } satisfies Partial<ServiceImpl<typeof SchedulerService>>;
+  } satisfies Partial<Handlers>;
 }

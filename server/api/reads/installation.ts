@@ -1,19 +1,18 @@
 // Reads of how the installation is doing.
 
-import type { ServiceImpl } from "@connectrpc/connect";
 import {
   ListHandlersResponse_HandlerSchema,
   ListNamespacesResponse_NamespaceSchema,
   ListWatchersResponse_WatcherSchema,
 } from "../../../gen/detent/v1/queries_pb.ts";
-import type { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
 import { invalid } from "../../errors.ts";
 import { EVERY_NAMESPACE } from "../../store/access-tokens.ts";
 import type { Session } from "../../store/database.ts";
 import { listNamespaces } from "../../store/reads/catalog.ts";
 import { type ListedHandler, listHandlers, listNodes, listWatchers } from "../../store/reads/cluster.ts";
 import { type PastBucket, readStats } from "../../store/reads/stats.ts";
-import { type Caller, callerOf } from "../caller.ts";
+import type { Handlers } from "../call.ts";
+import type { Caller } from "../caller.ts";
 import { durationOf, namespaceOf, toDuration, toTimestamp } from "../fields.ts";
 import { timestampIf, toStamp } from "./job-messages.ts";
 import { readPage } from "./pages.ts";
@@ -22,10 +21,10 @@ const HOUR_MS = 3_600_000;
 
 export function installationHandlers(db: Session) {
   return {
-    async listNamespaces(request, context) {
+    async listNamespaces(request, call) {
       const { items, nextPageToken } = await readPage(request, {
         filter: null,
-        list: (page) => listNamespaces(db, namespacesOf(callerOf(context)), page),
+        list: (page) => listNamespaces(db, namespacesOf(call.caller), page),
         schema: ListNamespacesResponse_NamespaceSchema,
         toMessage: ({ name, paused }) => ({ name, paused: toStamp(paused) }),
       });
@@ -83,7 +82,7 @@ export function installationHandlers(db: Session) {
         })),
       };
     },
-  } satisfies Partial<ServiceImpl<typeof SchedulerService>>;
+  } satisfies Partial<Handlers>;
 }
 
 /** Undefined for a caller who may read them all. */

@@ -1,7 +1,7 @@
-// What happens to a request's bytes just before Connect decodes them, and when it cannot.
+// What happens to a request's bytes just before they are decoded, and when they cannot be.
 
 import { isUtf8 } from "node:buffer";
-import type { DescMethod } from "@bufbuild/protobuf";
+import { type DescMethod, fromBinary, type Message } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { RunResult_FailedSchema } from "../../../gen/detent/v1/run_pb.ts";
 import { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
@@ -20,6 +20,16 @@ for (const field of [RunResult_FailedSchema.field.message, HeartbeatRequest_Beat
   Object.assign(field, { utf8Validation: false });
 }
 
+export function decodeBinary({ input }: DescMethod, bytes: Buffer): Message {
+  try {
+    checkParts(input, bytes, false);
+    return fromBinary(input, bytes);
+  } catch (error) {
+    throw undecodable(error);
+  }
+}
+
+/** A request that Connect is to decode. */
 export class Body {
   readonly #method: DescMethod;
   readonly #message: Buffer;
@@ -49,7 +59,7 @@ export class Body {
   reword(error: unknown): void {
     if (!(error instanceof ConnectError) || error.details.length > 0) return;
     if (error.code !== Code.Internal && error.code !== Code.InvalidArgument) return;
-    let cause: unknown = error.rawMessage.slice(0, 200).toWellFormed();
+    let cause: unknown = error.rawMessage;
     try {
       if (this.#isJson) checkJson(this.#method.input, this.#text());
     } catch (placed) {
@@ -65,7 +75,8 @@ export class Body {
 }
 
 function undecodable(cause: unknown): ConnectError {
-  return fromRefusal(cause instanceof Refusal ? cause : invalid("", `cannot decode the request: ${messageOf(cause)}`));
+  if (cause instanceof Refusal) return fromRefusal(cause);
+  return fromRefusal(invalid("", `cannot decode the request: ${messageOf(cause).slice(0, 200).toWellFormed()}`));
 }
 
 /** In place: the replacement's escape is as long as the one that it replaces. */

@@ -1,17 +1,26 @@
 import "../../../sdk/runtime.ts";
 import { once } from "node:events";
 import http, { type IncomingMessage, type ServerResponse } from "node:http";
-import http2, { type Http2ServerRequest, type Http2ServerResponse, type Http2Session } from "node:http2";
+import http2, {
+  type Http2ServerRequest,
+  type Http2ServerResponse,
+  type Http2Session,
+  type ServerHttp2Stream,
+} from "node:http2";
 import net, { type AddressInfo, type Socket } from "node:net";
 import type { Logger } from "pino";
+import type { Peer } from "./peer.ts";
 import { type Patience, Pulse } from "./pings.ts";
 import { followTlsFiles, readTlsFiles, type TlsFiles } from "./tls.ts";
 
 export type Request = IncomingMessage | Http2ServerRequest;
 export type Response = ServerResponse | Http2ServerResponse;
 
-/** HTTP/1.1 has no pings, and so no pulse. */
-export type RequestHandler = (request: Request, response: Response, pulse: Pulse | undefined) => void;
+export interface Handler {
+  /** Is offered each HTTP/2 stream first, and says whether it took it. */
+  takeStream(peer: Peer, stream: ServerHttp2Stream): boolean;
+  answer(peer: Peer, request: Request, response: Response): void;
+}
 
 export interface ListenOptions {
   host: string;
@@ -31,27 +40,41 @@ export interface Listener {
 const HTTP2_OPTIONS = { maxSessionMemory: 1024, streamResetBurst: 100_000, streamResetRate: 10_000 };
 
 /** Serves HTTP/1.1 and HTTP/2 on one port. */
-export async function listen(options: ListenOptions, handle: RequestHandler): Promise<Listener> {
+export async function listen(options: ListenOptions, handler: Handler): Promise<Listener> {
   const { host, port, tls, patience, logger } = options;
   const sockets = new Set<Socket>();
   const pulses = new Map<Http2Session | undefined, Pulse>();
   let callsInFlight = 0;
   let onIdle: (() => void) | undefined;
 
-  const onRequest = (request: Request, response: Response) => {
+  const countCall = (call: Response | ServerHttp2Stream) => {
     callsInFlight++;
-    response.once("close", () => {
+    call.once("close", () => {
       if (--callsInFlight === 0) onIdle?.();
     });
-    if ("stream" in request) return handle(request, response, pulses.get(request.stream.session));
+  };
+  const onRequest = (request: Request, response: Response) => {
+    countCall(response);
+    const { headers, socket } = request;
+    if ("stream" in request) {
+      return handler.answer({ headers, socket, pulse: pulses.get(request.stream.session) }, request, response);
+    }
     if (onIdle) response.setHeader("connection", "close");
     // The socket's timer is for the peer's silence, so it rests while the answer is ours to give.
     request.once("end", () => response.writableEnded || request.socket.setTimeout(0));
     response.once("finish", () => request.socket.setTimeout(patience.silenceMs));
-    handle(request, response, undefined);
+    handler.answer({ headers, socket, pulse: undefined }, request, response);
   };
 
   const { front, h2, stop } = tls ? await secure(tls, options, onRequest) : cleartext(patience, onRequest);
+  // Node's own listener turns a stream into a request and a response.
+  const [asRequest] = h2.listeners("stream");
+  h2.removeAllListeners("stream").on("stream", (stream: ServerHttp2Stream, headers, ...rest) => {
+    const { session } = stream;
+    if (session && handler.takeStream({ headers, socket: session.socket, pulse: pulses.get(session) }, stream)) {
+      countCall(stream);
+    } else asRequest?.call(h2, stream, headers, ...rest);
+  });
   h2.on("session", (session) => {
     pulses.set(session, new Pulse(session, patience));
     session.on("error", () => {}).once("close", () => pulses.delete(session));

@@ -1,15 +1,18 @@
+import type { IncomingHttpHeaders } from "node:http2";
+import type { Socket } from "node:net";
 import type { TLSSocket } from "node:tls";
 import { createContextKey, type HandlerContext } from "@connectrpc/connect";
 import type { Credentials } from "../access/door.ts";
 import type { Body } from "./body.ts";
-import type { Request } from "./listener.ts";
 import type { Pulse } from "./pings.ts";
 
 /** The far end of one call. */
 export interface Peer {
-  request: Request;
+  headers: IncomingHttpHeaders;
+  socket: Socket;
+  /** HTTP/1.1 has no pings, and so no pulse. */
   pulse: Pulse | undefined;
-  /** From when the whole request has arrived until it has been decoded. */
+  /** From when the whole request has arrived until Connect has decoded it. */
   body?: Body;
 }
 
@@ -19,13 +22,13 @@ export function peerOf(context: HandlerContext): Peer {
   return context.values.get(peerKey) as Peer;
 }
 
-export function addressOf({ request }: Peer): string {
-  return `${request.socket.remoteAddress}:${request.socket.remotePort}`;
+export function addressOf({ socket }: Peer): string {
+  return `${socket.remoteAddress}:${socket.remotePort}`;
 }
 
-export function credentialsOf(request: Request): Credentials {
-  const { headers } = request;
-  const socket = request.socket as TLSSocket;
+export function credentialsOf(peer: Peer): Credentials {
+  const { headers } = peer;
+  const socket = peer.socket as TLSSocket;
   return {
     host: String(headers[":authority"] ?? headers.host ?? ""),
     origin: headers.origin,
