@@ -1,7 +1,8 @@
-// The costs that docs/architecture.md states: statements for each batch, and rows read by the poll.
+// The costs that docs/architecture.md states: statements and round trips for each batch, and rows read by the poll.
 
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { sql } from "kysely";
+import { Connection } from "mysql2";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { rows } from "../server/store/database.ts";
 import { readOutlook } from "../server/store/outlook.ts";
@@ -17,9 +18,9 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
     onTestFinished(() => database.drop());
     const clock = { now: START };
     const server = await serve({ database: database.url, clock: () => clock.now });
-    const schedule = (handler: string, at: number) =>
+    const schedule = (handler: string, at: number, count = JOBS) =>
       server.client.scheduleJobs({
-        requests: Array.from({ length: JOBS }, (_, index) => ({
+        requests: Array.from({ length: count }, (_, index) => ({
           job: { key: { group: handler, name: `job-${index}` }, handler },
           triggers: [{ schedule: { case: "once", value: { at: timestampFromMs(at) } } }],
         })),
@@ -59,6 +60,31 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
     expect(sizesOfTransactionsThat("INSERT INTO DETENT_JOBS")).toEqual([7]);
     expect(sizesOfTransactionsThat("INSERT INTO DETENT_RUNS")).toEqual([7]);
     expect(sizesOfTransactionsThat("REPLACE INTO DETENT_HISTORY")).toEqual([4]);
+  });
+
+  test("ten jobs take three round trips to schedule, five to fire and three to complete", async () => {
+    const { engine, clock, schedule, watch } = await setUp();
+    const query = vi.spyOn(Connection.prototype, "query");
+    onTestFinished(() => query.mockRestore());
+    const tripsOfTransactionThat = (write: string) => {
+      const packets = query.mock.calls.map(([{ sql: text }], index) => ({ text, on: query.mock.contexts[index] }));
+      const last = packets.findIndex(({ text }) => text.includes(write) && text.endsWith("COMMIT"));
+      const own = packets.slice(0, last + 1).filter(({ on }) => on === packets[last].on);
+      return own.length - own.findLastIndex(({ text }) => text.startsWith("BEGIN"));
+    };
+
+    const watcher = await watch("work", 10);
+    await schedule("work", START + 60_000, 10);
+    clock.now += 60_000;
+    await engine.settle();
+    const { deliveries } = await watcher.take(1000);
+    await engine.complete(
+      "default",
+      deliveries.map(({ token }) => ({ token, outcome: { kind: "succeeded" } })),
+    );
+
+    const writes = ["INSERT INTO DETENT_JOBS", "INSERT INTO DETENT_RUNS", "REPLACE INTO DETENT_HISTORY"];
+    expect(writes.map(tripsOfTransactionThat)).toEqual([3, 5, 3]);
   });
 
   test("the poll reads a few rows, however many triggers wait and runs are queued", async () => {

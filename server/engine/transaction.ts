@@ -28,6 +28,7 @@ export type Mode = "edit" | "start" | "plain";
 export class Transaction implements Session {
   readonly q: Session["q"];
   readonly dialect: Session["dialect"];
+  readonly run: Session["run"];
   readonly context: Context;
   readonly namespace: string;
   readonly opening: Opening;
@@ -44,6 +45,7 @@ export class Transaction implements Session {
   constructor(context: Context, session: Session, namespace: string, opening: Opening) {
     this.q = session.q;
     this.dialect = session.dialect;
+    this.run = session.run;
     this.context = context;
     this.namespace = namespace;
     this.opening = opening;
@@ -129,9 +131,11 @@ export async function transact<T>(
 ): Promise<T> {
   await context.ids.restock();
   const done = await context.db.transaction(async (session) => {
-    if (mode === "edit" && !(await lockJobAccess(session, namespace, context.name))) return NO_NAMESPACE;
-    const opening = await openNamespace(session, namespace, context.name, mode === "start");
-    if (!opening) return NO_NAMESPACE;
+    const [hasLock, opening] = await Promise.all([
+      mode !== "edit" || lockJobAccess(session, namespace, context.name),
+      openNamespace(session, namespace, context.name, mode === "start"),
+    ]);
+    if (!hasLock || !opening) return NO_NAMESPACE;
     context.clock.observe(opening.now);
     const tx = new Transaction(context, session, namespace, opening);
     const result = await work(tx);

@@ -1,7 +1,7 @@
 // Writes of many rows in few statements.
 
 import { CompiledQuery, type Insertable, type Selectable, sql } from "kysely";
-import { type Columns, idList, type Session, type Statement, type Value } from "./database.ts";
+import { type Columns, idList, type Session, type Statement, type Value, write } from "./database.ts";
 import type { Tables } from "./tables.ts";
 
 type Row = Record<string, Value | undefined>;
@@ -10,7 +10,7 @@ type Row = Record<string, Value | undefined>;
 const ROWS_PER_STATEMENT = 1000;
 
 function execute(session: Session, [text, parameters]: Statement): Promise<unknown> {
-  return session.q.executeQuery(CompiledQuery.raw(text, parameters));
+  return session.run({ ...CompiledQuery.raw(text, parameters), canWait: true });
 }
 
 function sizeOf(row: Row): number {
@@ -108,6 +108,6 @@ export async function deleteRows<Table extends keyof Tables>(
   ids: readonly number[],
 ): Promise<void> {
   for (const chunk of chunks(session, ids, () => 8)) {
-    await sql`DELETE FROM ${sql.table(table)} WHERE ${sql.ref(idColumn)} IN ${idList(chunk)}`.execute(session.q);
+    await write(session, sql`DELETE FROM ${sql.table(table)} WHERE ${sql.ref(idColumn)} IN ${idList(chunk)}`);
   }
 }

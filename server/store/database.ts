@@ -1,5 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Kysely, type Dialect as KyselyDialect, type RawBuilder, sql } from "kysely";
+import {
+  type CompiledQuery,
+  Kysely,
+  type Dialect as KyselyDialect,
+  type QueryResult,
+  type RawBuilder,
+  sql,
+} from "kysely";
 import { DatabaseError } from "./database-error.ts";
 import type { Ddl } from "./migrations.ts";
 import type { Tables } from "./tables.ts";
@@ -55,10 +62,23 @@ export interface Dialect {
   exclusively(q: Kysely<Tables>, work: (q: Kysely<Tables>) => Promise<void>): Promise<void>;
 }
 
+export interface Query<Row = unknown> extends CompiledQuery<Row> {
+  /** A write whose answer is not needed. In a transaction it may be sent later, and fail the statement that follows. */
+  canWait?: boolean;
+}
+
 /** Where statements go: to the pool, or into one transaction. */
 export interface Session {
   q: Kysely<Tables>;
   dialect: Dialect;
+  /** In a transaction, statements that are asked for together run in that order, and share a round trip. */
+  run<Row>(query: Query<Row>): Promise<QueryResult<Row>>;
+}
+
+/** Kysely would make each statement on the connection wait for the answer to the one before. */
+export async function sessionOn(q: Kysely<Tables>, dialect: Dialect): Promise<Session> {
+  const connection = await q.getExecutor().provideConnection(async (held) => held);
+  return { q, dialect, run: (query) => connection.executeQuery(query) };
 }
 
 /** Conflicts are retried for this long, which outlasts the locks of a frozen node. */
@@ -78,6 +98,10 @@ export class Database implements Session {
     this.q = new Kysely({ dialect: dialect.kysely });
   }
 
+  run<Row>(query: Query<Row>): Promise<QueryResult<Row>> {
+    return this.q.executeQuery(query);
+  }
+
   /**
    * Runs `work` at READ COMMITTED, and again after a deadlock, a lock timeout or a stale connection, so it must have
    * no other effects. A DatabaseError with `inDoubt` means that the commit may have happened.
@@ -86,7 +110,7 @@ export class Database implements Session {
     const giveUpAt = performance.now() + RETRY_FOR_MS;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.q.transaction().execute((q) => work({ q, dialect: this.dialect }));
+        return await this.q.transaction().execute(async (q) => work(await sessionOn(q, this.dialect)));
       } catch (error) {
         if (!(error instanceof DatabaseError && error.transient) || performance.now() > giveUpAt) throw error;
         await sleep(Math.random() * Math.min(2 ** attempt, 200));
@@ -106,12 +130,16 @@ export class Database implements Session {
 }
 
 export async function rows<Row>(session: Session, query: RawBuilder<Row>): Promise<Row[]> {
-  return (await query.execute(session.q)).rows;
+  return (await session.run<Row>(query.compile(session.q))).rows;
+}
+
+export function write(session: Session, statement: RawBuilder<unknown>): Promise<unknown> {
+  return session.run({ ...statement.compile(session.q), canWait: true });
 }
 
 /** Runs a statement, and says how many rows it matched. */
 export async function affected(session: Session, statement: RawBuilder<unknown>): Promise<number> {
-  return Number((await statement.execute(session.q)).numAffectedRows);
+  return Number((await session.run(statement.compile(session.q))).numAffectedRows);
 }
 
 export async function readNow(session: Session): Promise<number> {

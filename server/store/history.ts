@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { insertRows } from "./bulk.ts";
 import { compactJson } from "./columns.ts";
-import { rows, type Session } from "./database.ts";
+import { rows, type Session, write } from "./database.ts";
 import type { Attempt, EndedRun, EndedState, Occurrence } from "./model.ts";
 import { decodeDetail } from "./runs.ts";
 import type { HistoryRow } from "./tables.ts";
@@ -69,7 +69,7 @@ export async function lockEndedRuns(tx: Session, namespace: string, runs: Occurr
 }
 
 export async function deleteEndedRuns(tx: Session, runs: Occurrence[]): Promise<void> {
-  if (runs.length > 0) await sql`DELETE FROM DETENT_HISTORY WHERE ${among(tx, runs)}`.execute(tx.q);
+  if (runs.length > 0) await write(tx, sql`DELETE FROM DETENT_HISTORY WHERE ${among(tx, runs)}`);
 }
 
 export interface EndedFilter {

@@ -1,24 +1,25 @@
 // The journal feeds observers. Each namespace numbers its entries in the order of their commits, with no gaps.
 
 import { sql } from "kysely";
-import { rows, type Session } from "./database.ts";
+import { rows, type Session, write } from "./database.ts";
 
 /** Comes last in a transaction, because the head's row lock is what orders the commits. */
 export async function appendToJournal(tx: Session, namespace: string, entries: string[], now: number): Promise<void> {
-  await sql`UPDATE DETENT_JOURNAL_HEADS SET HEAD = HEAD + ${entries.length} WHERE SCHED_NAME = ${namespace}`.execute(
-    tx.q,
-  );
+  await write(tx, sql`UPDATE DETENT_JOURNAL_HEADS SET HEAD = HEAD + ${entries.length} WHERE SCHED_NAME = ${namespace}`);
   for (const [index, events] of entries.entries()) {
-    await sql`
+    await write(
+      tx,
+      sql`
       INSERT INTO DETENT_JOURNAL (SCHED_NAME, ENTRY, EVENT_TIME, EVENTS)
       SELECT SCHED_NAME, HEAD - ${entries.length - 1 - index}, ${now}, ${events}
-      FROM DETENT_JOURNAL_HEADS WHERE SCHED_NAME = ${namespace}`.execute(tx.q);
+      FROM DETENT_JOURNAL_HEADS WHERE SCHED_NAME = ${namespace}`,
+    );
   }
 }
 
 /** Keeps the journal written until a time, and returns its newest entry's number. */
 export async function keepJournal(tx: Session, namespace: string, until: number): Promise<number> {
-  await sql`UPDATE DETENT_JOURNAL_HEADS SET OBSERVED_UNTIL = ${until} WHERE SCHED_NAME = ${namespace}`.execute(tx.q);
+  await write(tx, sql`UPDATE DETENT_JOURNAL_HEADS SET OBSERVED_UNTIL = ${until} WHERE SCHED_NAME = ${namespace}`);
   const head = tx.q.selectFrom("DETENT_JOURNAL_HEADS").select("HEAD").where("SCHED_NAME", "=", namespace);
   return (await head.executeTakeFirstOrThrow()).HEAD;
 }

@@ -1,7 +1,7 @@
 // Finds held states whose owner or time has run out. These reads take no locks: whoever acts on one checks it again.
 
 import { sql } from "kysely";
-import { idList, rows, type Session } from "./database.ts";
+import { idList, rows, type Session, write } from "./database.ts";
 
 export interface Lapse {
   namespace: string;
@@ -36,7 +36,7 @@ export async function deleteExpiries(tx: Session, seqs: number[], now: number): 
     ORDER BY EXPIRY_TIME LIMIT ${seqs.length}`;
   const keys = (await rows(tx, query)).map((row) => [row.EXPIRY_TIME, row.RUN_SEQ]);
   if (keys.length === 0) return;
-  await sql`DELETE FROM DETENT_EXPIRIES WHERE (EXPIRY_TIME, RUN_SEQ) IN ${tx.dialect.tuples(keys)}`.execute(tx.q);
+  await write(tx, sql`DELETE FROM DETENT_EXPIRIES WHERE (EXPIRY_TIME, RUN_SEQ) IN ${tx.dialect.tuples(keys)}`);
 }
 
 async function triggerIds(session: Session, where: ReturnType<typeof sql>, limit: number): Promise<number[]> {

@@ -1,13 +1,7 @@
-import type { CompiledQuery, DatabaseConnection, Driver, QueryResult, TransactionSettings } from "kysely";
-import {
-  type ConnectionOptions,
-  createPool,
-  type Pool,
-  type PoolConnection,
-  type QueryError,
-  type QueryValues,
-} from "mysql2";
+import type { Driver, TransactionSettings } from "kysely";
+import { type ConnectionOptions, createPool, type Pool, type PoolConnection } from "mysql2";
 import { DatabaseError } from "./database-error.ts";
+import { MysqlConnection } from "./mysql-connection.ts";
 
 /**
  * The timeouts make the server roll back a frozen node's transaction, and so free its locks, within seconds.
@@ -22,87 +16,21 @@ const SESSION = [
 const MYSQL_SESSION = "SET range_optimizer_max_mem_size = 0";
 /** Shorter than `wait_timeout`, so that the pool drops an idle connection before the server does. */
 const IDLE_TIMEOUT_MS = 3000;
-const STATEMENT_DEADLINE_MS = 8000;
-const DDL_DEADLINE_MS = 3_600_000;
 const POOL_SIZE = 16;
 const POOL_QUEUE = 1000;
 
-/** Deadlock, lock wait timeout. */
-const CONFLICTS = new Set([1213, 1205]);
-/** Read-only (three kinds), shutting down, connection killed or timed out: another connection may do better. */
-const WRONG_SERVER = new Set([1290, 1792, 1836, 1053, 1927, 4031, 1159, 1161]);
-/** Disk or table full, storage errors, out of memory, too many connections, no right, interrupted, no such table. */
-const OUT_OF_ORDER = new Set([1021, 1114, 1030, 1180, 1037, 1041, 1040, 1044, 1142, 1317, 1146]);
-
 export interface ServerFacts {
   isMariadb: boolean;
-  maxPacketBytes: number;
+  /** How much text, and how many bytes of values, one packet may carry. */
+  statementBytes: number;
 }
 
-class Connection implements DatabaseConnection {
-  readonly #raw: PoolConnection;
-  #broken = false;
-
-  constructor(raw: PoolConnection) {
-    this.#raw = raw;
-  }
-
-  async executeQuery<R>({ sql, parameters }: CompiledQuery): Promise<QueryResult<R>> {
-    const result = await this.run(sql, parameters);
-    if (Array.isArray(result)) return { rows: result };
-    return { rows: [], numAffectedRows: BigInt((result as { affectedRows: number }).affectedRows) };
-  }
-
-  streamQuery(): never {
-    throw new Error("the store does not stream rows");
-  }
-
-  run(text: string, parameters: readonly unknown[] = []): Promise<unknown> {
-    const timeout = /^(CREATE|ALTER) /.test(text) ? DDL_DEADLINE_MS : STATEMENT_DEADLINE_MS;
-    return new Promise((resolve, reject) => {
-      this.#raw.query({ sql: text, timeout, values: parameters as QueryValues }, (error, result) => {
-        if (error) reject(this.#classify(error, text === "COMMIT"));
-        else resolve(result);
-      });
-    });
-  }
-
-  /** Closing the connection rolls back too, and the error that led here is the one to report. */
-  async rollBack(): Promise<void> {
-    if (!this.#broken) await this.run("ROLLBACK").catch(() => this.discard());
-  }
-
-  discard(): void {
-    this.#broken = true;
-    this.#raw.destroy();
-  }
-
-  release(): void {
-    if (!this.#broken) this.#raw.release();
-  }
-
-  #classify(error: QueryError, committing: boolean): Error {
-    const errno = error.errno ?? 0;
-    if (CONFLICTS.has(errno)) return new DatabaseError(error.message, { transient: true });
-    const lost = error.sqlState === undefined;
-    if (lost || WRONG_SERVER.has(errno) || committing) {
-      this.discard();
-      const stale = (lost || errno === 4031) && !committing;
-      return new DatabaseError(error.message, { transient: stale, inDoubt: committing });
-    }
-    if (OUT_OF_ORDER.has(errno)) return new DatabaseError(error.message);
-    // Other messages may quote the statement's values.
-    return new Error(
-      `MySQL error ${errno} ${error.code}: ${error.message.replace(/(near|entry|value:) '.*/s, "$1 …")}`,
-    );
-  }
-}
-
-/** Kysely's driver for mysql2, with deadlines, session settings, and errors sorted by what can be done about them. */
+/** Kysely's driver for mysql2, with a pool whose connections all have the session's settings. */
 export class MysqlDriver implements Driver {
   readonly #pool: Pool;
   readonly #prepared = new WeakSet<PoolConnection>();
   #session = SESSION;
+  #statementBytes = 1024;
 
   private constructor(options: ConnectionOptions) {
     this.#pool = createPool({
@@ -113,6 +41,7 @@ export class MysqlDriver implements Driver {
       idleTimeout: IDLE_TIMEOUT_MS,
       queueLimit: POOL_QUEUE,
       decimalNumbers: true,
+      multipleStatements: true,
       // Capturing a stack for every statement is costly.
       trace: false,
     });
@@ -143,22 +72,24 @@ export class MysqlDriver implements Driver {
     }
     const isMariadb = variables.get("version")?.includes("MariaDB") === true;
     if (!isMariadb) this.#session = [...SESSION, MYSQL_SESSION];
-    return { isMariadb, maxPacketBytes: Number(variables.get("max_allowed_packet")) };
+    // Escaping and UTF-8 can each multiply a value's length.
+    this.#statementBytes = Math.min(Number(variables.get("max_allowed_packet")) / 6, 2 ** 20);
+    return { isMariadb, statementBytes: this.#statementBytes };
   }
 
   async init(): Promise<void> {}
 
-  async acquireConnection(): Promise<Connection> {
+  async acquireConnection(): Promise<MysqlConnection> {
     const raw = await new Promise<PoolConnection>((resolve, reject) => {
       this.#pool.getConnection((error, connection) => {
         if (error) reject(new DatabaseError(error.message || String(error.code)));
         else resolve(connection);
       });
     });
-    const connection = new Connection(raw);
+    const connection = new MysqlConnection(raw, this.#statementBytes);
     if (this.#prepared.has(raw)) return connection;
     try {
-      for (const statement of this.#session) await connection.run(statement);
+      await Promise.all(this.#session.map((statement) => connection.run(statement)));
     } catch (error) {
       connection.discard();
       throw error;
@@ -167,20 +98,19 @@ export class MysqlDriver implements Driver {
     return connection;
   }
 
-  async beginTransaction(connection: Connection, { isolationLevel }: TransactionSettings): Promise<void> {
-    if (isolationLevel) await connection.run(`SET TRANSACTION ISOLATION LEVEL ${isolationLevel}`);
-    await connection.run("BEGIN");
+  async beginTransaction(connection: MysqlConnection, { isolationLevel }: TransactionSettings): Promise<void> {
+    connection.begin(isolationLevel);
   }
 
-  async commitTransaction(connection: Connection): Promise<void> {
-    await connection.run("COMMIT");
+  commitTransaction(connection: MysqlConnection): Promise<void> {
+    return connection.commit();
   }
 
-  rollbackTransaction(connection: Connection): Promise<void> {
+  rollbackTransaction(connection: MysqlConnection): Promise<void> {
     return connection.rollBack();
   }
 
-  async releaseConnection(connection: Connection): Promise<void> {
+  async releaseConnection(connection: MysqlConnection): Promise<void> {
     connection.release();
   }
 

@@ -97,8 +97,7 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
     bulkValues,
     bulkUpdate,
     deleteSome: (table, _, where, limit) => sql`DELETE FROM ${sql.table(table)} WHERE ${where} LIMIT ${limit}`,
-    // Escaping and UTF-8 can each multiply a value's length.
-    statementBytes: Math.min(server.maxPacketBytes / 6, 2 ** 20),
+    statementBytes: server.statementBytes,
     tableNames: sql`SELECT TABLE_NAME AS NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()`,
     exclusively: (q, work) =>
       q.connection().execute(async (connection) => {

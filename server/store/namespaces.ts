@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { insertRows } from "./bulk.ts";
-import { affected, rows, type Session } from "./database.ts";
+import { affected, rows, type Session, write } from "./database.ts";
 
 /** Repeatable. The namespace's own row comes last, so that whoever sees it finds the others. */
 export async function createNamespace(session: Session, SCHED_NAME: string): Promise<void> {
@@ -56,7 +56,7 @@ export async function lockJobAccess(tx: Session, namespace: string, node: string
 
 /** Reserves `count` ids, and returns the first. */
 export async function reserveIds(tx: Session, count: number): Promise<number> {
-  await sql`UPDATE DETENT_IDS SET NEXT_ID = NEXT_ID + ${count}`.execute(tx.q);
+  await write(tx, sql`UPDATE DETENT_IDS SET NEXT_ID = NEXT_ID + ${count}`);
   return (await tx.q.selectFrom("DETENT_IDS").select("NEXT_ID").executeTakeFirstOrThrow()).NEXT_ID - count;
 }
 

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { insertRows } from "./bulk.ts";
-import { affected, rows, type Session, textList } from "./database.ts";
+import { affected, rows, type Session, textList, write } from "./database.ts";
 import type { Tables } from "./tables.ts";
 
 /** A node that has not checked in for this long is taken for dead. */
@@ -40,10 +40,11 @@ export async function expireNodes(tx: Session, nodes: string[], expiryMs: number
     tx,
     sql`DELETE FROM DETENT_NODES WHERE ${listed} AND LAST_CHECKIN_TIME <= ${now} - ${expiryMs}`,
   );
-  await sql`
+  await write(
+    tx,
+    sql`
     UPDATE DETENT_WATCHERS SET LEASE_END = ${now}
-    WHERE LEASE_END IS NULL AND ${listed} AND INSTANCE_NAME NOT IN (SELECT INSTANCE_NAME FROM DETENT_NODES)`.execute(
-    tx.q,
+    WHERE LEASE_END IS NULL AND ${listed} AND INSTANCE_NAME NOT IN (SELECT INSTANCE_NAME FROM DETENT_NODES)`,
   );
   return removed;
 }

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { sql } from "kysely";
 import { messageOf } from "../errors.ts";
 import { insertRows } from "./bulk.ts";
-import { Database, type Dialect, readNow, rows, type Session } from "./database.ts";
+import { Database, type Dialect, readNow, rows, type Session, sessionOn } from "./database.ts";
 import { MIGRATIONS } from "./migrations.ts";
 import { createNamespace } from "./namespaces.ts";
 
@@ -18,7 +18,9 @@ export async function openDatabase(url: string, { clock }: OpenOptions = {}): Pr
   });
   const db = new Database(dialect, clock);
   try {
-    if ((await storedVersion(db)) < MIGRATIONS.length) await dialect.exclusively(db.q, (q) => migrate({ q, dialect }));
+    if ((await storedVersion(db)) < MIGRATIONS.length) {
+      await dialect.exclusively(db.q, async (q) => migrate(await sessionOn(q, dialect)));
+    }
     return db;
   } catch (error) {
     await db.close();

@@ -4,8 +4,9 @@ import { sql } from "kysely";
 import type { Calendar } from "../schedule/index.ts";
 import { insertRows } from "./bulk.ts";
 import { decodePause, decodeVersion, parseObject, pauseColumns } from "./columns.ts";
-import { affected, rows, type Session, textList } from "./database.ts";
+import { affected, rows, type Session, textList, write } from "./database.ts";
 import type { HandlerSettings, Stamp } from "./model.ts";
+import type { Tables } from "./tables.ts";
 
 /** Nodes keep a copy, and read it again when SETTINGS_VERSION has changed. */
 export interface Settings {
@@ -37,7 +38,7 @@ export async function loadSettings({ q }: Session, namespace: string): Promise<S
 
 /** Comes before any change of settings. It waits for the transactions that are starting runs under the old ones. */
 export async function bumpSettings(tx: Session, namespace: string, version: number): Promise<void> {
-  await sql`UPDATE DETENT_NAMESPACES SET SETTINGS_VERSION = ${version} WHERE SCHED_NAME = ${namespace}`.execute(tx.q);
+  await write(tx, sql`UPDATE DETENT_NAMESPACES SET SETTINGS_VERSION = ${version} WHERE SCHED_NAME = ${namespace}`);
 }
 
 export async function saveNamespacePause(tx: Session, namespace: string, paused: Stamp | undefined): Promise<void> {
@@ -52,7 +53,7 @@ export async function saveHandler(
 ): Promise<void> {
   const { maxConcurrency, rate, ratePeriodMs, paused } = settings;
   if (!maxConcurrency && !rate && !paused) {
-    await sql`DELETE FROM DETENT_HANDLERS WHERE SCHED_NAME = ${namespace} AND HANDLER = ${handler}`.execute(tx.q);
+    await write(tx, sql`DELETE FROM DETENT_HANDLERS WHERE SCHED_NAME = ${namespace} AND HANDLER = ${handler}`);
     return;
   }
   const limits = { MAX_CONCURRENCY: maxConcurrency, RATE: rate, RATE_PERIOD: ratePeriodMs };
@@ -74,9 +75,12 @@ export async function tryLockHandler(tx: Session, namespace: string, handler: st
 }
 
 export async function saveNextStartTime(tx: Session, namespace: string, handler: string, time: number): Promise<void> {
-  await sql`
+  await write(
+    tx,
+    sql`
     UPDATE DETENT_HANDLERS SET NEXT_START_TIME = ${time}
-    WHERE SCHED_NAME = ${namespace} AND HANDLER = ${handler}`.execute(tx.q);
+    WHERE SCHED_NAME = ${namespace} AND HANDLER = ${handler}`,
+  );
 }
 
 export function saveCalendar(tx: Session, namespace: string, calendar: Calendar): Promise<void> {
@@ -99,11 +103,10 @@ export interface Group {
 /** Only groups that have been paused or given a version have a row. */
 export async function findGroups(tx: Session, namespace: string, names: Set<string>): Promise<Map<string, Group>> {
   if (names.size === 0) return new Map();
-  const found = await tx.q
-    .selectFrom("DETENT_GROUPS")
-    .selectAll()
-    .where(sql<boolean>`SCHED_NAME = ${namespace} AND GROUP_NAME IN ${textList(names)}`)
-    .execute();
+  const query = sql<Tables["DETENT_GROUPS"]>`
+    SELECT GROUP_NAME, PAUSED_BY, PAUSED_TIME, CALLER_VERSION FROM DETENT_GROUPS
+    WHERE SCHED_NAME = ${namespace} AND GROUP_NAME IN ${textList(names)}`;
+  const found = await rows(tx, query);
   return new Map(
     found.map((row) => [row.GROUP_NAME, { paused: decodePause(row), version: decodeVersion(row.CALLER_VERSION) }]),
   );

@@ -1,7 +1,7 @@
 import { sql } from "kysely";
 import { deleteRows, insertRows, updateRows } from "./bulk.ts";
 import { distinctPairs } from "./columns.ts";
-import { idList, rows, type Session } from "./database.ts";
+import { affected, idList, rows, type Session, write } from "./database.ts";
 import { type Key, sameKey, type Trigger } from "./model.ts";
 import type { RowChanges } from "./row-changes.ts";
 import type { TriggerRow } from "./tables.ts";
@@ -37,9 +37,12 @@ export async function tryLockTriggerAccess(
   const row = sql`SCHED_NAME = ${namespace} AND LOCK_NAME = 'TRIGGER_ACCESS'`;
   if ((await rows(tx, sql`SELECT LOCK_NAME FROM QRTZ_LOCKS WHERE ${row} ${tx.dialect.skipLocked}`)).length === 0)
     return false;
-  await sql`
+  await write(
+    tx,
+    sql`
     UPDATE QRTZ_LOCKS SET INSTANCE_NAME = ${node}, CONNECTION_ID = ${tx.dialect.connectionId}, LOCKED_TIME = ${now}
-    WHERE ${row}`.execute(tx.q);
+    WHERE ${row}`,
+  );
   return true;
 }
 
@@ -99,10 +102,10 @@ export async function findTriggerOwners(tx: Session, namespace: string, keys: Ke
 /** Returns those of the triggers that are still in `state` to WAITING. That is always safe: firing decides afresh. */
 export async function returnToWaiting(tx: Session, ids: number[], state: "ACQUIRED" | "BLOCKED"): Promise<number> {
   if (ids.length === 0) return 0;
-  const result = await sql`
+  const update = sql`
     UPDATE QRTZ_TRIGGERS ${tx.dialect.use("PRIMARY")} SET TRIGGER_STATE = 'WAITING', ACQUIRED_BY = NULL
-    WHERE TRIGGER_ID IN ${idList(ids)} AND TRIGGER_STATE = ${state}`.execute(tx.q);
-  return Number(result.numAffectedRows);
+    WHERE TRIGGER_ID IN ${idList(ids)} AND TRIGGER_STATE = ${state}`;
+  return affected(tx, update);
 }
 
 export async function unblockTriggersOfJobs(tx: Session, jobIds: Iterable<number>): Promise<number> {

@@ -1,6 +1,6 @@
 import { sql } from "kysely";
 import { deleteRows, insertRows } from "./bulk.ts";
-import { idList, rows, type Session } from "./database.ts";
+import { idList, rows, type Session, write } from "./database.ts";
 
 /** The lease end of a watcher whose node stopped cleanly: its attempts stay valid until their deadlines. */
 export const NEVER = Number.MAX_SAFE_INTEGER;
@@ -33,9 +33,12 @@ export async function findOpenWatchers(session: Session, node: string): Promise<
 /** A lease that has an end is never lengthened, so what is found expired stays expired. */
 export async function endLeases(tx: Session, ids: number[], leaseEnd: number): Promise<void> {
   if (ids.length === 0) return;
-  await sql`
+  await write(
+    tx,
+    sql`
     UPDATE DETENT_WATCHERS ${tx.dialect.use("PRIMARY")} SET LEASE_END = ${leaseEnd}
-    WHERE WATCHER_ID IN ${idList(ids)} AND (LEASE_END IS NULL OR LEASE_END > ${leaseEnd})`.execute(tx.q);
+    WHERE WATCHER_ID IN ${idList(ids)} AND (LEASE_END IS NULL OR LEASE_END > ${leaseEnd})`,
+  );
 }
 
 /** Removes the closed watchers that hold no attempt. */

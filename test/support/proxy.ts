@@ -111,7 +111,7 @@ export class FaultProxy {
     this.#links.add(link);
     void Promise.all([
       this.#pump(link, client, server, (chunk) => this.#screen(link, chunk)),
-      this.#pump(link, server, client, () => !link.cutOnAnswer),
+      this.#pump(link, server, client, (chunk) => !(link.cutOnAnswer && endsTransaction(chunk))),
     ]).then(() => this.#close(link));
   }
 
@@ -133,17 +133,22 @@ export class FaultProxy {
   async #screen(link: Link, chunk: Buffer): Promise<boolean> {
     const tripwire = this.#tripwire;
     if (!tripwire) return true;
-    // A query's text may follow two bytes that announce its attributes.
-    const sql = chunk.toString("latin1", PACKET_HEADER_BYTES, 4096).replace(/^[^a-z]+/i, "");
-
-    if (tripwire.statement.test(sql) && (!tripwire.after || tripwire.primed.has(link))) {
-      this.#tripwire = undefined;
-      const verdict = await tripwire.act();
-      link.cutOnAnswer = verdict === "cut after the server has answered";
-      return verdict !== "cut";
+    // A query's text may follow two bytes that announce its attributes. A packet may hold several statements.
+    const statements = chunk.toString("latin1", PACKET_HEADER_BYTES).split(";\n");
+    const wasPrimed = tripwire.primed.has(link);
+    for (const statement of statements) {
+      const sql = statement.slice(0, 4096).replace(/^[^a-z]+/i, "");
+      // A lock is held only once the server has had the packet that takes it.
+      const isPrimed = !tripwire.after || wasPrimed || (COMMIT.test(sql) && tripwire.primed.has(link));
+      if (isPrimed && tripwire.statement.test(sql)) {
+        this.#tripwire = undefined;
+        const verdict = await tripwire.act();
+        link.cutOnAnswer = verdict === "cut after the server has answered";
+        return verdict !== "cut";
+      }
+      if (tripwire.after?.test(sql)) tripwire.primed.add(link);
+      if (TRANSACTION_END.test(sql)) tripwire.primed.delete(link);
     }
-    if (tripwire.after?.test(sql)) tripwire.primed.add(link);
-    if (TRANSACTION_END.test(sql)) tripwire.primed.delete(link);
     return true;
   }
 
@@ -152,6 +157,12 @@ export class FaultProxy {
     link.server.destroy();
     this.#links.delete(link);
   }
+}
+
+/** Whether the chunk ends with a bare OK whose status has neither "in a transaction" nor "more results". */
+function endsTransaction(chunk: Buffer): boolean {
+  const ok = chunk.subarray(-11);
+  return ok.length === 11 && ok.readUIntLE(0, 3) === 7 && ok[4] === 0 && (ok.readUInt16LE(7) & 0b1001) === 0;
 }
 
 const ANY = /^/;

@@ -31,18 +31,19 @@ export class Workspace {
 
   static async load(tx: Transaction, { jobKeys = [], triggerKeys = [], jobIds = [] }: Wanted): Promise<Workspace> {
     const { namespace } = tx;
-    const jobs = await findJobsByKey(tx, namespace, jobKeys);
-    const others = new Set([
-      ...jobIds,
-      ...(await findTriggerOwners(tx, namespace, triggerKeys)).map((owner) => owner.jobId),
+    const named = new Set([...jobKeys, ...triggerKeys].map((key) => key.group));
+    const [jobs, owners, groups] = await Promise.all([
+      findJobsByKey(tx, namespace, jobKeys),
+      findTriggerOwners(tx, namespace, triggerKeys),
+      findGroups(tx, namespace, named),
     ]);
+    const others = new Set([...jobIds, ...owners.map((owner) => owner.jobId)]);
     for (const job of jobs) others.delete(job.id);
     jobs.push(...(await findJobsById(tx, namespace, [...others])));
     const ids = jobs.map((job) => job.id);
-    const triggers = await lockTriggersOfJobs(tx, ids);
-    const runs = await lockRunsOfJobs(tx, ids);
-    const keys = [...jobKeys, ...triggerKeys, ...jobs.map((job) => job.key), ...triggers.map(({ spec }) => spec.key)];
-    const groups = await findGroups(tx, namespace, new Set(keys.map((key) => key.group)));
+    const [triggers, runs] = await Promise.all([lockTriggersOfJobs(tx, ids), lockRunsOfJobs(tx, ids)]);
+    const met = new Set([...jobs.map(({ key }) => key.group), ...triggers.map(({ spec }) => spec.key.group)]);
+    for (const [name, group] of await findGroups(tx, namespace, met.difference(named))) groups.set(name, group);
     const triggersByJob = Map.groupBy(triggers, (trigger) => trigger.jobId);
     const broken = triggers.filter(({ state }) => state === "ERROR").map((trigger) => trigger.jobId);
     const briefs = await findJobBriefs(tx, broken, INLINE_CONTENT_BYTES);

@@ -22,15 +22,18 @@ export interface Fired {
 /** Advances due triggers, which the transaction has locked, and records the runs that they give as queued. */
 export async function fire(tx: Transaction, triggers: Trigger[]): Promise<Fired> {
   const settings = await tx.settings();
-  const jobs = await findJobBriefs(
-    tx,
-    triggers.map((trigger) => trigger.jobId),
-    INLINE_CONTENT_BYTES,
-  );
+  const firedBefore = triggers.filter(({ progress }) => progress.previous !== null).map((trigger) => trigger.jobId);
+  const [jobs, unstarted] = await Promise.all([
+    findJobBriefs(
+      tx,
+      triggers.map((trigger) => trigger.jobId),
+      INLINE_CONTENT_BYTES,
+    ),
+    findJobsWithUnstartedRuns(tx, firedBefore),
+  ]);
   const exclusive = [...jobs.values()].filter((job) => job.policy.overlap !== "allow").map((job) => job.id);
   const locked = await tryLockJobs(tx, exclusive);
-  const firedBefore = triggers.filter(({ progress }) => progress.previous !== null).map((trigger) => trigger.jobId);
-  const live = await lockRunsOfJobs(tx, [...locked, ...(await findJobsWithUnstartedRuns(tx, firedBefore))]);
+  const live = await lockRunsOfJobs(tx, [...locked, ...unstarted]);
 
   const broken: Trigger[] = [];
   for (const trigger of triggers) {
