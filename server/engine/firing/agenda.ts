@@ -15,6 +15,8 @@ const WHOLE_BATCH_EVERY_MS = 250;
 const HANDLERS_PER_PASS = 32;
 /** After a pass that found only rows which others had locked. */
 const IDLE_PAUSE_MS = 3;
+/** While a peer keeps TRIGGER_ACCESS it is taking what is due, so the tries for it grow this far apart. */
+const LONGEST_LOCK_PAUSE_MS = 100;
 
 /**
  * What this node believes lies ahead in one namespace. These are only hints, from its own commits and from the poll:
@@ -34,6 +36,7 @@ export class Agenda {
   #wholeBatchAt = 0;
   #peerAcquiredAt = 0;
   #notBefore = 0;
+  #lockPause = { ms: 0, until: 0 };
   #inbox = false;
   /** Since when this node has been trying for TRIGGER_ACCESS, on the monotonic clock. */
   wantsLockSince: number | undefined;
@@ -49,6 +52,10 @@ export class Agenda {
       !this.#inbox &&
       this.#acquired.length + this.#ready.size + this.#atLimit.size === 0
     );
+  }
+
+  get hasAcquired(): boolean {
+    return this.#acquired.length > 0;
   }
 
   expectFire(time: number, peerAcquiredAt = this.#peerAcquiredAt): void {
@@ -110,7 +117,12 @@ export class Agenda {
     if (result?.firedAllAcquired) this.#acquired = this.#acquired.filter((time) => time > result.now);
     const acquisition = result?.acquisition;
     if (plan.acquire && (!acquisition || acquisition.more)) this.expectFire(now);
+    if (result?.lockWasTaken) {
+      const ms = Math.min(2 * this.#lockPause.ms || IDLE_PAUSE_MS, LONGEST_LOCK_PAUSE_MS);
+      this.#lockPause = { ms, until: now + ms };
+    }
     if (acquisition) {
+      this.#lockPause = { ms: 0, until: 0 };
       this.#acquired = [...this.#acquired, ...acquisition.times].sort((a, b) => a - b);
       this.#backlogged = acquisition.backlogged;
       if (acquisition.wasWholeBatch) this.#wholeBatchAt = now;
@@ -123,6 +135,10 @@ export class Agenda {
   }
 
   #acquireAt(): number {
+    return Math.max(this.#wouldAcquireAt(), this.#lockPause.until);
+  }
+
+  #wouldAcquireAt(): number {
     if (!this.#hasTakers) return Math.max(this.#waitingAt + LEAD_MS, this.#peerAcquiredAt + STAND_BY_MS);
     if (this.#acquired.length >= MAX_ACQUIRED) return Math.max(this.#waitingAt, this.#acquired[0] ?? 0);
     if (!this.#backlogged || this.#roster.hasRoom(this.namespace)) return this.#waitingAt - LEAD_MS;

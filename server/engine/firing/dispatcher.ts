@@ -137,18 +137,24 @@ export class Dispatcher {
     const { clock } = this.#context;
     const plan = agenda.plan(clock.now(), paced);
     if (plan.acquire) agenda.wantsLockSince ??= performance.now();
-    this.#agendas.delete(namespace);
-    this.#agendas.set(namespace, agenda);
     const done = this.#pass(agenda, plan)
       .catch((error) => void this.#failures.failed(error))
       .then((result) => {
         agenda.settle(plan, result, clock.now(), FAILURE_PAUSE_MS);
+        // One that has yet to fire what it acquired keeps its place, or it would hold that while all the others fired.
+        if (result?.changedRuns || !agenda.hasAcquired) this.#sendToBack(agenda);
         this.#passes.delete(namespace);
         this.#wake();
         return result?.didWork ?? false;
       });
     this.#passes.set(namespace, { done, progressAt: performance.now() });
     return done;
+  }
+
+  #sendToBack(agenda: Agenda): void {
+    if (this.#agendas.get(agenda.namespace) !== agenda) return;
+    this.#agendas.delete(agenda.namespace);
+    this.#agendas.set(agenda.namespace, agenda);
   }
 
   async #pass(agenda: Agenda, plan: PassPlan, inboxDrained = false): Promise<PassResult> {

@@ -29,9 +29,12 @@ export interface PassResult {
   looks: Map<string, NextLook>;
   /** Every trigger that this node had acquired for a time up to `now` has been fired. */
   firedAllAcquired: boolean;
-  /** Absent if the pass did not get as far as acquiring, or another node had the lock. */
+  /** Absent if the pass did not get as far as acquiring. */
   acquisition?: { lockedAt: number; times: number[]; more: boolean; backlogged: boolean; wasWholeBatch: boolean };
+  /** Another node had TRIGGER_ACCESS. */
+  lockWasTaken: boolean;
   broken: Trigger[];
+  changedRuns: boolean;
   didWork: boolean;
 }
 
@@ -44,7 +47,9 @@ export async function runPass(tx: Transaction, plan: PassPlan, placement: Placem
   await tx.flush();
 
   const { due, firedAllAcquired } = await lockAcquired(tx, plan.acquired);
-  const acquisition = plan.acquire && (await acquire(tx, plan.acquire, placement, due));
+  const attempt = plan.acquire && (await acquire(tx, plan.acquire, placement, due));
+  const lockWasTaken = attempt === "taken";
+  const acquisition = lockWasTaken ? undefined : attempt;
   const { jobs, broken } = await fire(tx, due);
 
   const settings = await tx.settings();
@@ -58,8 +63,9 @@ export async function runPass(tx: Transaction, plan: PassPlan, placement: Placem
   await placement.loadContent();
   await tx.flush();
   const { changes, ended } = tx.activity;
-  const didWork = changes.length + ended.length + broken.length + (acquisition?.times.length ?? 0) > 0;
-  return { now, looks, firedAllAcquired, acquisition, broken, didWork };
+  const changedRuns = changes.length + ended.length > 0;
+  const didWork = changedRuns || broken.length + (acquisition?.times.length ?? 0) > 0;
+  return { now, looks, firedAllAcquired, acquisition, lockWasTaken, broken, changedRuns, didWork };
 }
 
 async function lockAcquired(
@@ -86,11 +92,12 @@ async function acquire(
   { lookAheadMs, withinRoom }: NonNullable<PassPlan["acquire"]>,
   placement: Placement,
   due: Trigger[],
-): Promise<PassResult["acquisition"]> {
+): Promise<PassResult["acquisition"] | "taken"> {
   const { namespace, now, context } = tx;
   const wholeBatch = LIMITS.batch_size - due.length;
   const limit = withinRoom ? Math.min(wholeBatch, placement.room() - due.length) : wholeBatch;
-  if (limit <= 0 || !(await tryLockTriggerAccess(tx, namespace, context.name, now))) return undefined;
+  if (limit <= 0) return undefined;
+  if (!(await tryLockTriggerAccess(tx, namespace, context.name, now))) return "taken";
   const lockedAt = performance.now();
   const found = await lockDueTriggers(tx, namespace, { until: now + lookAheadMs, limit });
   const more = found.length === limit;
