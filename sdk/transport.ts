@@ -2,6 +2,7 @@ import {
   create,
   type DescMessage,
   type DescMethod,
+  type DescService,
   fromBinary,
   type MessageInitShape,
   type MessageShape,
@@ -52,7 +53,7 @@ export function createTransport(options: TransportOptions): Transport & { close(
 
     const path = `/${method.parent.typeName}/${method.name}`;
     const decode = (bytes: Buffer): MessageShape<O> => fromBinary(method.output, bytes);
-    const reply = { service: method.parent, header: new Headers(), trailer: new Headers() };
+    const reply = new Reply(method.parent);
     let cancelled = false;
     return {
       client,
@@ -65,11 +66,13 @@ export function createTransport(options: TransportOptions): Transport & { close(
         };
         cancellers.add(cancel);
         signal?.addEventListener("abort", cancel);
-        call.on("metadata", (received: Metadata) => copyMetadata(received, reply.header));
+        call.on("metadata", (received: Metadata) => {
+          reply.received = received;
+        });
         call.on("status", (status: StatusObject) => {
           cancellers.delete(cancel);
           signal?.removeEventListener("abort", cancel);
-          copyMetadata(status.metadata, reply.trailer);
+          reply.status = status.metadata;
         });
       },
       failure(cause: ServiceError): ConnectError {
@@ -87,7 +90,7 @@ export function createTransport(options: TransportOptions): Transport & { close(
       return new Promise((resolve, reject) => {
         const call = client.makeUnaryRequest(...args, (error, message) => {
           if (error || !message) reject(failure(error as ServiceError));
-          else resolve({ ...reply, stream: false, method, message });
+          else resolve(Object.assign(reply, { stream: false as const, method, message }));
         });
         follow(call);
       });
@@ -114,7 +117,7 @@ export function createTransport(options: TransportOptions): Transport & { close(
         const error = await ended;
         if (error) throw failure(error);
       }
-      return { ...reply, stream: true, method, message: messages() };
+      return Object.assign(reply, { stream: true as const, method, message: messages() });
     },
 
     close() {
@@ -122,6 +125,25 @@ export function createTransport(options: TransportOptions): Transport & { close(
       channels.close();
     },
   };
+}
+
+/** Few callers read the headers, which are costly to build. */
+class Reply {
+  readonly service: DescService;
+  received: Metadata | undefined;
+  status: Metadata | undefined;
+
+  constructor(service: DescService) {
+    this.service = service;
+  }
+
+  get header(): Headers {
+    return toHeaders(this.received);
+  }
+
+  get trailer(): Headers {
+    return toHeaders(this.status);
+  }
 }
 
 function encode<I extends DescMessage>(schema: I, input: MessageInitShape<I>): Buffer {
@@ -133,15 +155,16 @@ function encode<I extends DescMessage>(schema: I, input: MessageInitShape<I>): B
   }
 }
 
-function copyMetadata(metadata: Metadata, headers: Headers): Headers {
-  for (const [key, value] of Object.entries(metadata.getMap())) {
+function toHeaders(metadata: Metadata | undefined): Headers {
+  const headers = new Headers();
+  for (const [key, value] of Object.entries(metadata?.getMap() ?? {})) {
     headers.set(key, typeof value === "string" ? value : value.toString("base64"));
   }
   return headers;
 }
 
 function toConnectError({ code, details, metadata }: ServiceError): ConnectError {
-  const trailer = copyMetadata(metadata, new Headers());
+  const trailer = toHeaders(metadata);
   // grpc-js reports some dropped connections as a reset stream. To a caller they are all one thing.
   const dropped = Number(code) === Code.Canceled || /RST_STREAM|^Write error/.test(details);
   const message = details.replace(/ Resolution note: $/, "");
