@@ -87,6 +87,28 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
     expect(writes.map(tripsOfTransactionThat)).toEqual([3, 5, 3]);
   });
 
+  test("a result and the start of the run that waited for its room share a commit", async () => {
+    const { engine, schedule, watch } = await setUp();
+    const watcher = await watch("work", 1);
+    await schedule("work", START, 4);
+    await engine.settle();
+    const commits = [];
+    engine.events.on("committed", ({ ended, started }) => {
+      if (ended.length + started.length > 0) commits.push([ended.length, started.length]);
+    });
+    for (let left = 4; left > 0; left--) {
+      const { deliveries } = await watcher.take(1000);
+      expect(deliveries).toHaveLength(1);
+      await engine.complete("default", [{ token: deliveries[0].token, outcome: { kind: "succeeded" } }]);
+    }
+    expect(commits).toEqual([
+      [1, 1],
+      [1, 1],
+      [1, 1],
+      [1, 0],
+    ]);
+  });
+
   test("the poll reads a few rows, however many triggers wait and runs are queued", async () => {
     const { engine, schedule, watch } = await setUp();
     await watch("queued", 0);

@@ -92,7 +92,7 @@ export class Engine {
     const { historyMs = DEFAULT_RETENTION.historyMs, failuresMs = DEFAULT_RETENTION.failuresMs } = retention ?? {};
     this.#retention = { historyMs, failuresMs };
     this.#editor = new Editor(context);
-    this.#completer = new Completer(context);
+    this.#completer = new Completer(context, (namespace, work) => this.#dispatcher.refilling(namespace, work));
     const membership = new Membership(context, version);
     const roster = new Roster(context, this.#completer);
     const dispatcher = new Dispatcher(context, roster, new Inbox(context, decodeInbox));

@@ -90,13 +90,8 @@ export class Agenda {
    * Without `paced`, it takes whatever is due and leaves nothing to other nodes.
    */
   plan(now: number, paced: boolean): PassPlan {
-    const ready = [...this.#ready].filter(([, time]) => time <= now).map(([handler]) => handler);
-    const claim = ready.filter((handler) => this.#roster.hasRoom(this.namespace, handler)).slice(0, HANDLERS_PER_PASS);
-    const waitingHandlers = new Set(ready);
-    for (const handler of claim) {
-      this.#ready.delete(handler);
-      waitingHandlers.delete(handler);
-    }
+    const claim = this.takeReady(now, (handler) => this.#roster.hasRoom(this.namespace, handler));
+    const waitingHandlers = new Set(this.#readyBy(now));
     const plan: PassPlan = { claim, waitingHandlers, acquired: this.#acquired };
     if ((paced ? this.#acquireAt() : this.#waitingAt) <= now) {
       const hasTakers = this.#hasTakers;
@@ -106,6 +101,18 @@ export class Agenda {
     }
     this.#inbox = false;
     return plan;
+  }
+
+  /** Whether queued runs could start as soon as an attempt ends. */
+  awaitsRoom(now: number): boolean {
+    return this.#atLimit.size > 0 || this.#readyBy(now).length > 0;
+  }
+
+  /** Takes the hints of the handlers whose queued runs a pass is to claim. */
+  takeReady(now: number, hasRoom: (handler: string) => boolean): string[] {
+    const handlers = this.#readyBy(now).filter(hasRoom).slice(0, HANDLERS_PER_PASS);
+    for (const handler of handlers) this.#ready.delete(handler);
+    return handlers;
   }
 
   /** Without a result, the pass failed, and its hints are put back. */
@@ -128,6 +135,10 @@ export class Agenda {
       if (acquisition.wasWholeBatch) this.#wholeBatchAt = now;
     }
     this.#notBefore = result?.didWork ? 0 : now + (result ? IDLE_PAUSE_MS : failurePauseMs);
+  }
+
+  #readyBy(now: number): string[] {
+    return [...this.#ready].filter(([, time]) => time <= now).map(([handler]) => handler);
   }
 
   get #hasTakers(): boolean {

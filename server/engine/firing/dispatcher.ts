@@ -1,22 +1,18 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../errors.ts";
 import { DatabaseError } from "../../store/database-error.ts";
 import { keyText } from "../../store/model.ts";
 import { readOutlook } from "../../store/outlook.ts";
-import { lockRuns } from "../../store/runs.ts";
 import type { Context } from "../context.ts";
 import type { Inbox } from "../edits/inbox.ts";
 import type { Activity } from "../events.ts";
 import { FailureLog, STALL_MS } from "../loop.ts";
-import { isCurrent } from "../tokens.ts";
-import { transact } from "../transaction.ts";
+import { type Transaction, transact } from "../transaction.ts";
 import type { Roster } from "../watchers/roster.ts";
 import { Agenda } from "./agenda.ts";
 import { type PassPlan, type PassResult, runPass } from "./pass.ts";
-import { deliver, type Placed, Placement } from "./placement.ts";
+import { FAILURE_PAUSE_MS, type Starter, startAttempts } from "./starting.ts";
 
 const NAMESPACES_AT_ONCE = 4;
-const FAILURE_PAUSE_MS = 250;
 const BEHIND_MS = 200;
 const LONGEST_SLEEP_MS = 60_000;
 /** A reading of the database's clock that is this far behind the estimate means that it was set back. */
@@ -29,6 +25,7 @@ export class Dispatcher {
   readonly #context: Context;
   readonly #roster: Roster;
   readonly #inbox: Inbox;
+  readonly #starter: Starter;
   readonly #failures: FailureLog;
   /** In the order in which they get their turn. */
   readonly #agendas = new Map<string, Agenda>();
@@ -41,6 +38,11 @@ export class Dispatcher {
     this.#context = context;
     this.#roster = roster;
     this.#inbox = inbox;
+    const keepsTrying = (namespace: string) => {
+      this.#progressed(namespace);
+      return !this.#stopped;
+    };
+    this.#starter = { context, roster, keepsTrying };
     this.#failures = new FailureLog(context.log, "dispatcher");
     context.events.on("committed", (activity) => this.#follow(activity));
     roster.on("room", () => this.#wake());
@@ -80,6 +82,37 @@ export class Dispatcher {
       didWork = (!this.#stopped && (await this.#begin(agenda, false))) || didWork;
     }
     return didWork;
+  }
+
+  /**
+   * Runs `work`, which ends attempts. Where queued runs wait for the room that it frees, the same transaction starts
+   * them, so a small worker's next job is one commit away instead of two.
+   */
+  async refilling<T>(namespace: string, work: (tx: Transaction) => Promise<T>): Promise<T> {
+    const alone = () => transact(this.#context, namespace, "plain", work);
+    const agenda = this.#agendas.get(namespace);
+    if (this.#stopped || this.#passes.has(namespace) || !agenda?.awaitsRoom(this.#context.clock.now())) return alone();
+
+    const plan: PassPlan = { claim: [], waitingHandlers: new Set(), acquired: [] };
+    const both = startAttempts(this.#starter, namespace, async (tx, placement) => {
+      const answer = await work(tx);
+      await tx.flush();
+      const mayStart = tx.opening.node !== null && tx.opening.inboxId === null;
+      for (const { handler } of placement.freeEnded()) agenda.attemptEnded(handler, tx.now);
+      const ready = mayStart ? agenda.takeReady(tx.now, (handler) => placement.room(handler) > 0) : [];
+      plan.claim = [...new Set([...plan.claim, ...ready])];
+      return { answer, result: await runPass(tx, { ...plan, claim: mayStart ? plan.claim : [] }, placement) };
+    });
+    void this.#track(
+      agenda,
+      plan,
+      both.then(({ result }) => result),
+    );
+    // A fault in claiming must not keep results out.
+    return both.then(
+      ({ answer }) => answer,
+      (error) => (error instanceof DatabaseError ? Promise.reject(error) : alone()),
+    );
   }
 
   async stop(): Promise<void> {
@@ -133,11 +166,16 @@ export class Dispatcher {
   }
 
   #begin(agenda: Agenda, paced: boolean): Promise<boolean> {
+    const plan = agenda.plan(this.#context.clock.now(), paced);
+    if (plan.acquire) agenda.wantsLockSince ??= performance.now();
+    return this.#track(agenda, plan, this.#pass(agenda, plan));
+  }
+
+  /** Keeps other passes out of the namespace until this one is over. */
+  #track(agenda: Agenda, plan: PassPlan, pass: Promise<PassResult>): Promise<boolean> {
     const { namespace } = agenda;
     const { clock } = this.#context;
-    const plan = agenda.plan(clock.now(), paced);
-    if (plan.acquire) agenda.wantsLockSince ??= performance.now();
-    const done = this.#pass(agenda, plan)
+    const done = pass
       .catch((error) => void this.#failures.failed(error))
       .then((result) => {
         agenda.settle(plan, result, clock.now(), FAILURE_PAUSE_MS);
@@ -160,24 +198,17 @@ export class Dispatcher {
   async #pass(agenda: Agenda, plan: PassPlan, inboxDrained = false): Promise<PassResult> {
     const context = this.#context;
     const { namespace } = agenda;
-    let placement: Placement | undefined;
-    const result = await transact(context, namespace, "start", async (tx) => {
+    const result = await startAttempts(this.#starter, namespace, async (tx, placement) => {
       if (tx.opening.node === null)
         throw new Refusal("unavailable", "EXPIRED", "this node was taken for dead, and will rejoin");
       if (tx.opening.inboxId !== null && !inboxDrained) return tx.opening.inboxId;
-      placement = new Placement(tx, this.#roster);
       return runPass(tx, plan, placement);
-    }).catch(async (error) => {
-      if (error instanceof DatabaseError && error.inDoubt)
-        await this.#deliverIfCommitted(namespace, placement?.placed ?? []);
-      throw error;
     });
     if (typeof result === "number") {
       await this.#inbox.drain(namespace, result, () => this.#progressed(namespace));
       return this.#pass(agenda, plan, true);
     }
 
-    for (const placed of placement?.placed ?? []) deliver(placed, context.tokens);
     this.#failures.succeeded();
     if (result.acquisition) {
       context.events.emit(
@@ -194,25 +225,6 @@ export class Dispatcher {
       context.events.emit("recovered", "corrupt trigger", 1);
     }
     return result;
-  }
-
-  /** The answer to COMMIT was lost. A locking read waits for that transaction to end, and so learns how it did. */
-  async #deliverIfCommitted(namespace: string, placed: Placed[]): Promise<void> {
-    const { db, tokens } = this.#context;
-    while (placed.length > 0 && !this.#stopped) {
-      this.#progressed(namespace);
-      const runs = await db
-        .transaction((tx) =>
-          lockRuns(
-            tx,
-            namespace,
-            placed.map(({ run }) => run.seq),
-          ),
-        )
-        .catch(() => undefined);
-      if (!runs) await sleep(FAILURE_PAUSE_MS);
-      else for (const each of placed.splice(0)) if (isCurrent(runs.get(each.run.seq), each.run)) deliver(each, tokens);
-    }
   }
 
   #progressed(namespace: string): void {

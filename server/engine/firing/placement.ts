@@ -31,6 +31,7 @@ export class Placement {
   readonly #roster: Roster;
   /** Each attempt of a run is begun by a different transaction, so one id serves a whole batch. */
   readonly #leaseId: number;
+  /** Less the attempts that this transaction has ended. */
   readonly #given = new Map<Watcher, number>();
   readonly #givenSuspect = new Set<Watcher>();
   /** For each handler, the watchers with room, and whose turn it is. */
@@ -49,6 +50,18 @@ export class Placement {
     if (this.#bytes >= BATCH_BYTES) return room;
     for (const watcher of this.#roster.takers(this.#tx.namespace, handler)) room += this.#roomOf(watcher);
     return room;
+  }
+
+  /** Counts the room of the attempts that the transaction has ended, and flushed, as free. Returns those attempts. */
+  freeEnded(): Run[] {
+    const ended: Run[] = [];
+    for (const { before, after } of this.#tx.activity.changes) {
+      if (before?.state !== "EXECUTING" || after?.state === "EXECUTING") continue;
+      ended.push(before);
+      const watcher = this.#roster.holderOf(before);
+      if (watcher) this.#given.set(watcher, (this.#given.get(watcher) ?? 0) - 1);
+    }
+    return ended;
   }
 
   /** Starts a queued run if a watcher can take it, or ends it if it may not start. Says whether it left the queue. */
@@ -91,13 +104,15 @@ export class Placement {
   }
 
   #roomOf(watcher: Watcher): number {
-    return Math.max(0, watcher.room - (this.#given.get(watcher) ?? 0));
+    return watcher.roomAfter(this.#given.get(watcher) ?? 0);
   }
 
   #choose(run: Run): Watcher | undefined {
     let rota = this.#rotas.get(run.handler);
     if (!rota) {
-      const watchers = [...this.#roster.takers(this.#tx.namespace, run.handler)].filter((watcher) => watcher.room > 0);
+      const watchers = [...this.#roster.takers(this.#tx.namespace, run.handler)].filter(
+        (each) => this.#roomOf(each) > 0,
+      );
       rota = {
         watchers: watchers.sort(
           (a, b) => a.held.size / a.capacity - b.held.size / b.capacity || a.servedAt - b.servedAt,

@@ -9,12 +9,16 @@ import type { Cancellation, Result, ResultAnswer } from "../commands.ts";
 import type { Context } from "../context.ts";
 import { applyEffects, type Effect } from "../edits/effects.ts";
 import { isCurrent, type Lease } from "../tokens.ts";
-import { type Transaction, transact } from "../transaction.ts";
+import { type Mode, type Transaction, transact } from "../transaction.ts";
 import { conclude, cut, withDetail } from "./lifecycle.ts";
 
 export const SUPERSEDED = "the attempt has been superseded";
 const ACCEPTED: ResultAnswer = { accepted: true };
 const STALE: ResultAnswer = { accepted: false };
+/** For more than these, a commit is a small part of the cost, and claims are better made beside them. */
+const FEW_RESULTS = 200;
+
+type Transact = <T>(namespace: string, work: (tx: Transaction) => Promise<T>) => Promise<T>;
 
 interface Report {
   result: Result;
@@ -38,19 +42,25 @@ export class Completer {
   readonly #editing: Batcher<Report[], ResultAnswer[]>;
   readonly #beats: Batcher<Beat[], Cancellation[]>;
 
-  constructor(context: Context) {
+  /** `refilling` runs a transaction that may go on to start queued runs. */
+  constructor(context: Context, refilling: Transact) {
     this.#context = context;
     const options = { maxWeight: LIMITS.batch_size, limit: "pending_results" } as const;
-    const results = (mode: "plain" | "edit") =>
+    const inMode =
+      (mode: Mode): Transact =>
+      (namespace, work) =>
+        transact(context, namespace, mode, work);
+    const results = (transactionFor: (count: number) => Transact) =>
       new Batcher<Report[], ResultAnswer[]>({
         ...options,
         async run(namespace, calls) {
-          const answers = await transact(context, namespace, mode, (tx) => record(tx, calls.flat()));
+          const reports = calls.flat();
+          const answers = await transactionFor(reports.length)(namespace, (tx) => record(tx, reports));
           return calls.map((call) => answers.splice(0, call.length));
         },
       });
-    this.#plain = results("plain");
-    this.#editing = results("edit");
+    this.#plain = results((count) => (count <= FEW_RESULTS ? refilling : inMode("plain")));
+    this.#editing = results(() => inMode("edit"));
     this.#beats = new Batcher({
       ...options,
       run: (namespace, calls) => transact(context, namespace, "plain", (tx) => extend(tx, calls)),

@@ -48,6 +48,12 @@ export class Roster extends EventEmitter<{ room: []; opened: []; closed: [] }> i
     return false;
   }
 
+  /** The watcher on this node that holds a run's attempt. */
+  holderOf({ watcherId, seq, leaseId }: Run): Watcher | undefined {
+    const watcher = this.#watchers.get(watcherId);
+    return watcher?.held.get(seq)?.leaseId === leaseId ? watcher : undefined;
+  }
+
   async open(request: WatchRequest): Promise<Watcher> {
     const context = this.#context;
     const { namespace } = request;
@@ -148,11 +154,10 @@ export class Roster extends EventEmitter<{ room: []; opened: []; closed: [] }> i
     const heardAt = performance.now();
     for (const { before, after } of changes) {
       if (before?.state !== "EXECUTING") continue;
-      const watcher = this.#watchers.get(before.watcherId);
-      const held = watcher?.held.get(before.seq);
-      if (!watcher || held?.leaseId !== before.leaseId) continue;
+      const watcher = this.holderOf(before);
+      if (!watcher) continue;
       watcher.endedHereAt = heardAt;
-      watcher.reconcile(held, after, time);
+      watcher.reconcile(watcher.held.get(before.seq) as Held, after, time);
     }
   }
 

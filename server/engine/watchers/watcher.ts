@@ -69,8 +69,13 @@ export class Watcher implements WatcherRecord {
   }
 
   get room(): number {
+    return this.roomAfter(0);
+  }
+
+  /** If it held this many more attempts, or fewer. */
+  roomAfter(change: number): number {
     if (this.#ended || !this.#responsive || this.#outboxBytes >= OUTBOX_BYTES) return 0;
-    return Math.max(0, this.capacity - this.held.size);
+    return Math.max(0, this.capacity - this.held.size - change);
   }
 
   /** How old an attempt must be for its row to be worth reading. While results come here, it would tell nothing new. */
