@@ -1,9 +1,16 @@
 import { createClient } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-node";
 import { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
+import type { Detent } from "../../sdk/index.ts";
+import { toMessage, toPlain } from "../../sdk/plain.ts";
 
-/** Plain JSON over HTTP/1.1, as curl or a language without gRPC would speak it. */
-export function jsonClient(address: string) {
+/** Makes a client speak plain JSON over HTTP/1.1, as curl or a language without gRPC would. */
+export function speakJson(detent: Detent, address: string): void {
   const options = { baseUrl: `http://${address}`, useBinaryFormat: false, acceptCompression: [] };
-  return createClient(SchedulerService, createConnectTransport({ ...options, httpVersion: "1.1" }));
+  const json = createClient(SchedulerService, createConnectTransport({ ...options, httpVersion: "1.1" }));
+  Object.assign(detent.rpc, json);
+  for (const { localName: name, methodKind, input, output } of SchedulerService.methods) {
+    if (methodKind !== "unary" || name.startsWith("list")) continue;
+    detent[name] = async (request) => toPlain(output, await json[name](toMessage(input, request)));
+  }
 }

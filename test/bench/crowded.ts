@@ -11,8 +11,9 @@ import { onceAt, request } from "./work.ts";
 const CROWD = 1_000_000;
 /** Planted triggers begin to come due after half an hour. */
 const KEEPS_FOR_MS = 20 * 60_000;
-const SETTLE_MS = 5000;
-const IDLE_S = 15;
+/** Long enough for V8 to have compacted its heap, which it does once after the start. */
+const SETTLE_MS = 20_000;
+const IDLE_S = 30;
 
 let crowded: { database: Database; plantedAt: number } | undefined;
 
@@ -24,6 +25,14 @@ export async function crowdedDatabase(bench: Bench): Promise<Database> {
   bench.cleanups.defer(database.drop);
   await plant(database, bench.sized(CROWD));
   crowded = { database, plantedAt };
+  return database;
+}
+
+/** Its small counterpart. */
+export async function sparseDatabase(bench: Bench): Promise<Database> {
+  const database = await createSchema(bench.mysql.url);
+  bench.cleanups.defer(database.drop);
+  await plant(database, 100);
   return database;
 }
 

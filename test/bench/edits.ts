@@ -3,10 +3,8 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Detent, PermanentError } from "../../sdk/index.ts";
-import { createSchema, type Database } from "../support/stores.ts";
-import { crowdedDatabase } from "./crowded.ts";
+import type { Database } from "../support/stores.ts";
 import { type Bench, type Figures, Lab } from "./lab.ts";
-import { plant } from "./reads.ts";
 import { median, timeMs } from "./statistics.ts";
 import { DATA, DAY_MS, range } from "./work.ts";
 
@@ -15,16 +13,12 @@ const ROUNDS = 9;
 
 type Time = <T>(name: string, call: () => Promise<T>) => Promise<T>;
 
-export const editsAmongMany = async (bench: Bench) => timeEdits(bench, await crowdedDatabase(bench));
-
-export async function editsAmongFew(bench: Bench): Promise<Figures> {
-  const database = await createSchema(bench.mysql.url);
-  bench.cleanups.defer(database.drop);
-  await plant(database, 100);
-  return timeEdits(bench, database);
+/** On a fresh database. */
+export async function slowestEdit(bench: Bench): Promise<Figures> {
+  return { slowestMs: Math.max(...Object.values(await timeEdits(bench))) };
 }
 
-async function timeEdits(bench: Bench, database: Database): Promise<Figures> {
+export async function timeEdits(bench: Bench, database?: Database): Promise<Figures> {
   await using lab = await Lab.open(bench, { database });
   const failing = () => Promise.reject(new PermanentError("planned"));
   await lab.detent.work({ failing }, { onError: () => {} }).ready();
@@ -40,7 +34,7 @@ async function timeEdits(bench: Bench, database: Database): Promise<Figures> {
       await calls(lab.detent, `edits-${Date.now()}-${round}`, time);
   }
   const medians = Object.entries(times).map(([name, all]) => [name, median(all.slice(WARM_UP_ROUNDS))]);
-  return { ...Object.fromEntries(medians), peakMb: lab.meter()().peakMb };
+  return Object.fromEntries(medians);
 }
 
 const yearly = (day: number) => ({ cron: { expression: `0 0 9 ${day} 6 ?`, timeZone: "Asia/Seoul" } });

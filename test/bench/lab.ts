@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -6,6 +7,7 @@ import { Detent } from "../../sdk/index.ts";
 import { cleanEnv, type DetentNode, logOf, startNode } from "../support/node.ts";
 import { type Child, startChild } from "../support/process.ts";
 import { createDatabase, createSchema, type Database } from "../support/stores.ts";
+import { speakJson } from "./clients.ts";
 import { cpuSeconds, memoryMb } from "./usage.ts";
 import type { Tally, WorkerPlan } from "./worker.ts";
 
@@ -27,16 +29,22 @@ export interface Bench {
   quartzBaseline?: string;
   /** Flags for the Node.js of each server, such as --cpu-prof. */
   nodeOptions?: string;
+  setup?: Setup;
+}
+
+/** How a trial is served, where that is not by one Node.js process, on MySQL, over gRPC. */
+export interface Setup {
+  nodes?: number;
+  runtime?: string;
+  sqlite?: boolean;
+  json?: boolean;
 }
 
 export type Figures = Record<string, number>;
 export type Trial = (bench: Bench) => Promise<Figures>;
 
-export interface LabOptions {
-  nodes?: number;
+export interface LabOptions extends Setup {
   args?: string[];
-  runtime?: string;
-  sqlite?: boolean;
   /** One that outlives the lab. Default: a fresh one. */
   database?: Database;
 }
@@ -50,11 +58,15 @@ export class Lab {
 
   readonly #cleanups = new AsyncDisposableStack();
   #mysqlPid: number | undefined;
+  #json: boolean | undefined;
   #worker: Child | undefined;
   #answers: AsyncIterator<string>;
 
-  static async open(bench: Bench, { nodes = 1, args, runtime, sqlite, database }: LabOptions = {}): Promise<Lab> {
+  static async open(bench: Bench, options: LabOptions = {}): Promise<Lab> {
+    const { nodes = 1, args, runtime, sqlite, json, database } = { ...bench.setup, ...options };
+    assert(!runtime || existsSync(runtime), "`npm ci --prefix test/runtimes` installs it");
     const lab = new Lab();
+    lab.#json = json;
     lab.#mysqlPid = sqlite ? undefined : bench.mysql.pid;
     lab.database = database ?? (await (sqlite ? createDatabase("sqlite") : createSchema(bench.mysql.url)));
     if (!database) lab.#cleanups.defer(lab.database.drop);
@@ -71,13 +83,16 @@ export class Lab {
       throw error;
     }
     lab.detent = lab.#cleanups.use(new Detent({ servers: lab.nodes[0].address }));
+    if (json) speakJson(lab.detent, lab.nodes[0].address);
     return lab;
   }
 
   /** Starts the process that holds the workers, and waits until all of them watch. */
   async startWorkers(plan: Omit<WorkerPlan, "addresses">, nodes = this.nodes): Promise<void> {
     const addresses = nodes.map((node) => node.address);
-    const worker = startChild(process.execPath, [WORKER, JSON.stringify({ ...plan, addresses })], { env: cleanEnv() });
+    const worker = startChild(process.execPath, [WORKER, JSON.stringify({ json: this.#json, ...plan, addresses })], {
+      env: cleanEnv(),
+    });
     this.#cleanups.defer(() => worker.kill());
     worker.process.stderr.pipe(process.stderr);
     this.#worker = worker;

@@ -1,5 +1,6 @@
 import { type Floor, floorsOf } from "./floors.ts";
 import { formatNumber, medianOf, type Results, valuesOf } from "./results.ts";
+import { cellName, SETUPS } from "./setups.ts";
 
 const COLUMNS = {
   count: "Jobs",
@@ -11,7 +12,8 @@ const COLUMNS = {
   workerCpuS: "Client CPU s",
   mysqlCpuS: "MySQL CPU s",
 };
-const EDIT_TRIALS = ["edits-few", "edits-many"];
+/** Trials that give a time for each of many calls, once as NAME-few and once as NAME-many. */
+const PAIRS = ["edits", "people"];
 
 /** The results in Markdown. */
 export function report(results: Results): string {
@@ -19,7 +21,8 @@ export function report(results: Results): string {
   return [
     `${results.machine}. Figures are medians, with the range in brackets.${scaled}`,
     trialsTable(results),
-    editsTable(results),
+    wideTable(results),
+    ...PAIRS.map((name) => pairTable(results, name)),
     table(["Measure", "Result", "Floor", "Met"], floorsOf(results).map(floorRow)),
     results.failures.map((failure) => `- Failed: ${failure}`).join("\n"),
   ]
@@ -29,7 +32,7 @@ export function report(results: Results): string {
 
 function trialsTable(results: Results): string {
   const rows = Object.entries(results.trials)
-    .filter(([trial]) => !EDIT_TRIALS.includes(trial))
+    .filter(([trial]) => !PAIRS.includes(trial.split("-")[0]))
     .map(([trial, runs]) => {
       const cell = (figure: string) => {
         const values = valuesOf(results, trial, figure);
@@ -44,10 +47,21 @@ function trialsTable(results: Results): string {
   return table(["Trial", "Runs", ...Object.values(COLUMNS), "Also"], rows);
 }
 
-function editsTable(results: Results): string {
-  const calls = Object.keys(results.trials["edits-few"]?.[0] ?? {}).filter((figure) => !(figure in COLUMNS));
-  const rows = calls.map((call) => {
-    const [few, many] = EDIT_TRIALS.map((trial) => medianOf(results, trial, call));
+/** Each cell is a trial's main figure. */
+function wideTable(results: Results): string {
+  const cells = Object.keys(results.trials).filter((trial) => trial.includes("@"));
+  const rows = [...new Set(cells.map((trial) => trial.split("@")[0]))].map((feature) => {
+    const figuresOf = (figure: string) =>
+      Object.keys(SETUPS).map((setup) => formatNumber(medianOf(results, cellName(feature, setup), figure)));
+    const figure = ["perSecond", "p99Ms", "slowestMs"].find((each) => figuresOf(each).some(Boolean));
+    return [feature, figure, ...figuresOf(figure)];
+  });
+  return table(["Work", "Figure", ...Object.keys(SETUPS)], rows);
+}
+
+function pairTable(results: Results, name: string): string {
+  const rows = Object.keys(results.trials[`${name}-few`]?.[0] ?? {}).map((call) => {
+    const [few, many] = ["few", "many"].map((size) => medianOf(results, `${name}-${size}`, call));
     return [call, ...[few, many, many / few].map(formatNumber)];
   });
   return table(["Call", "ms among 100 triggers", `ms among ${formatNumber(1e6 * results.scale)}`, "Ratio"], rows);

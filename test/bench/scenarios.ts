@@ -2,16 +2,21 @@
 
 import { burst, timeTidying } from "./burst.ts";
 import { inBatches, oneByOne, storing } from "./calls.ts";
-import { crowdedBurst, idle } from "./crowded.ts";
-import { editsAmongFew, editsAmongMany } from "./edits.ts";
+import { crowdedBurst, crowdedDatabase, idle, sparseDatabase } from "./crowded.ts";
+import { DESIGNS } from "./designs.ts";
+import { timeEdits } from "./edits.ts";
 import type { Trial } from "./lab.ts";
 import { crossNode, steady } from "./lateness.ts";
 import { peer } from "./peers.ts";
+import { timeFiles, timePeople } from "./people.ts";
+import { cellName, inEverySetup, SETUPS } from "./setups.ts";
 import { soak } from "./soak.ts";
-import { WIDE } from "./wide.ts";
+import { FEATURES } from "./wide.ts";
 import { dailyAt, request } from "./work.ts";
 
 const count = 50_000;
+const WIDE = inEverySetup(FEATURES);
+const PEOPLE = ["people-few", "people-many", "files-few", "files-many"];
 
 /** The peers get fewer jobs, so that each of their trials takes seconds. */
 export const PEER_TRIALS: Record<string, Trial> = {
@@ -37,10 +42,15 @@ export const TRIALS: Record<string, Trial> = {
   "burst-large": (bench) => burst(bench, { count: 10 * count }),
   "burst-crowded": (bench) => crowdedBurst(bench, count),
   idle,
-  "edits-few": editsAmongFew,
-  "edits-many": editsAmongMany,
+  "edits-few": async (bench) => timeEdits(bench, await sparseDatabase(bench)),
+  "edits-many": async (bench) => timeEdits(bench, await crowdedDatabase(bench)),
+  "people-few": async (bench) => timePeople(bench, await sparseDatabase(bench)),
+  "people-many": async (bench) => timePeople(bench, await crowdedDatabase(bench)),
+  "files-few": (bench) => timeFiles(bench, 10),
+  "files-many": (bench) => timeFiles(bench, 20_000),
 
   soak,
+  ...DESIGNS,
   ...WIDE,
   ...PEER_TRIALS,
 };
@@ -48,6 +58,7 @@ export const TRIALS: Record<string, Trial> = {
 /** Trials that are long, or that take many samples of their own, run once whatever --repeats says. */
 export const RUN_ONCE = new Set([
   ...["steady", "quartz:steady", "cross-node", "burst-large", "idle", "edits-few", "edits-many", "soak"],
+  ...PEOPLE,
   ...Object.keys(WIDE),
 ]);
 
@@ -75,6 +86,11 @@ export const SCENARIOS: Record<string, string[]> = {
   scale: Object.values(SCALE).flat(),
   ...SCALE,
   soak: ["soak"],
+  people: PEOPLE,
+  designs: Object.keys(DESIGNS),
   wide: Object.keys(WIDE),
-  ...Object.fromEntries([...Object.keys(WIDE), ...Object.keys(PEER_TRIALS)].map((name) => [name, [name]])),
+  ...Object.fromEntries(
+    Object.keys(FEATURES).map((feature) => [feature, Object.keys(SETUPS).map((setup) => cellName(feature, setup))]),
+  ),
+  ...Object.fromEntries([...PEOPLE, ...Object.keys(WIDE), ...Object.keys(PEER_TRIALS)].map((name) => [name, [name]])),
 };

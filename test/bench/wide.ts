@@ -1,20 +1,30 @@
-// Small cases that the engine was not tuned for. Compare each burst with "small-burst".
+// Small cases of every feature. Compare each burst with "plain".
 
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { durationFromMs } from "@bufbuild/protobuf/wkt";
 import { OverlapPolicy } from "../../gen/detent/v1/job_pb.ts";
 import { inboxStatement } from "../../sdk/index.ts";
-import { runtimes } from "../runtimes/binaries.ts";
 import { runDetent, startNode } from "../support/node.ts";
 import { type Burst, burst } from "./burst.ts";
-import { fromManyCallers, oneByOne, storing } from "./calls.ts";
-import { jsonClient } from "./clients.ts";
+import { fromManyCallers, inBatches, oneByOne, storing } from "./calls.ts";
+import { slowestEdit } from "./edits.ts";
 import { type Bench, Lab, type Trial } from "./lab.ts";
+import { steady } from "./lateness.ts";
 import { median, timeMs } from "./statistics.ts";
-import { DATA, DAY_MS, handlerName, jobName, namespaceName, onceAt, range, request, storeJobs } from "./work.ts";
+import {
+  DATA,
+  DAY_MS,
+  dailyAt,
+  handlerName,
+  jobName,
+  namespaceName,
+  onceAt,
+  range,
+  request,
+  storeJobs,
+} from "./work.ts";
 
 const MANY = 1000;
 const JOBS_PER_NAMESPACE = 5;
@@ -31,13 +41,6 @@ const limitedTo = (limits: object) => async (lab: Lab) => {
   await lab.detent.setHandlerLimits({ handler: handlerName(0), limits });
 };
 
-const on =
-  (runtime: "bun" | "deno"): Trial =>
-  (bench) => {
-    assert(existsSync(runtimes[runtime]), `\`npm ci --prefix test/runtimes\` installs ${runtime}`);
-    return small({ kind: runtime, runtime: runtimes[runtime] })(bench);
-  };
-
 /** A job as the SDK and the inbox take it. */
 const plainRequest = (i: number, due: number) => ({
   job: { key: { name: jobName(i) }, handler: handlerName(0), data: DATA },
@@ -46,8 +49,9 @@ const plainRequest = (i: number, due: number) => ({
 
 const payload = randomBytes(64 * 1024);
 
-export const WIDE: Record<string, Trial> = {
-  "small-burst": small(),
+export const FEATURES: Record<string, Trial> = {
+  plain: small(),
+  cron: small({ kind: "cron", requestOf: (i, at) => request(i, dailyAt(at, i)) }),
   // Each job fails once, so it takes two attempts.
   retries: small({
     requestOf: withJob(() => ({ retry: { initialBackoff: durationFromMs(1) } })),
@@ -56,7 +60,7 @@ export const WIDE: Record<string, Trial> = {
   "no-overlap": small({ requestOf: withJob(() => ({ overlap: OverlapPolicy.QUEUE_ONE })) }),
   "concurrency-limit": small({ count: 5000, prepare: limitedTo({ maxConcurrency: 100 }) }),
   "rate-limit": small({ count: 4000, prepare: limitedTo({ rate: 2000 }) }),
-  payloads: small({ kind: "payloads", count: 2000, batch: 50, requestOf: withJob(() => ({ payload })) }),
+  payloads: small({ kind: "payloads", count: 2000, batch: 40, requestOf: withJob(() => ({ payload })) }),
   handlers: small({ requestOf: withJob((i) => ({ handler: handlerName(i % MANY) })), workers: { handlers: MANY } }),
   namespaces: (bench) =>
     small({
@@ -73,20 +77,15 @@ export const WIDE: Record<string, Trial> = {
   watchers: (bench) => small({ workers: { watchers: bench.sized(MANY), capacity: 10 } })(bench),
   "capacity-1": small({ count: 2000, workers: { watchers: 10, capacity: 1 } }),
   observer: small({ prepare: observe }),
-  sqlite: small({ kind: "sqlite", sqlite: true }),
-  bun: on("bun"),
-  deno: on("deno"),
-  "schedule-sqlite": (bench) => storing(bench, CALLS, oneByOne, { sqlite: true }),
-  "schedule-json": (bench) =>
-    storing(bench, CALLS, (lab, count, due) => {
-      const client = jsonClient(lab.nodes[0].address);
-      return fromManyCallers(count, (i) => client.scheduleJob(request(i, onceAt(due))));
-    }),
+  lateness: (bench) => steady(bench, 200),
+  "schedule-one": (bench) => storing(bench, CALLS, oneByOne),
+  "schedule-many": (bench) => storing(bench, 4 * CALLS, inBatches),
   "schedule-sdk": (bench) =>
     storing(bench, CALLS, (lab, count, due) =>
       fromManyCallers(count, (i) => lab.detent.scheduleJob(plainRequest(i, due))),
     ),
   inbox: (bench) => storing(bench, CALLS, throughInbox),
+  edit: slowestEdit,
   groups: timeGroupCalls,
   "start-up": timeStartUp,
 };
@@ -106,7 +105,8 @@ async function observe(lab: Lab, count: number) {
 /** The rows go in many to a statement, so that the time is the server's. */
 async function throughInbox({ database }: Lab, count: number, due: number) {
   const rows = [...range(count)].map((i) => inboxStatement("scheduleJob", plainRequest(i, due)).values);
-  await database.query("INSERT INTO DETENT_INBOX (SCHED_NAME, COMMAND, REQUEST) VALUES ?", [rows]);
+  const values = rows.map(() => "(?, ?, ?)");
+  await database.query(`INSERT INTO DETENT_INBOX (SCHED_NAME, COMMAND, REQUEST) VALUES ${values}`, rows.flat());
   const deadline = Date.now() + 60_000;
   const isPending = async () => (await database.query("SELECT 1 FROM DETENT_INBOX WHERE STATE = 'PENDING' LIMIT 1"))[0];
   while (Date.now() < deadline && (await isPending())) await sleep(25);
@@ -119,28 +119,29 @@ async function timeGroupCalls(bench: Bench) {
   await storeJobs(detent.rpc, count, (i) => request(i, due, { group }));
   const jobs = [...range(bench.sized(MANY))].map((i) => request(i, due));
   const used = lab.meter();
-  return {
-    count,
+  const times = {
     pauseMs: await timeMs(() => detent.pause({ target: { group } })),
     resumeMs: await timeMs(() => detent.resume({ target: { group } })),
     deleteMs: await timeMs(async () => assert.equal(Number((await detent.deleteGroup({ group })).deletedCount), count)),
     replaceTenthMs: await timeMs(() => detent.rpc.replaceGroup({ group: "small", jobs })),
-    ...used(),
   };
+  return { count, slowestMs: Math.max(...Object.values(times)), ...times, ...used() };
 }
 
 /** From the TypeScript source, with a warm compile cache. */
 async function timeStartUp(bench: Bench) {
   await using lab = await Lab.open(bench);
+  const { runtime } = bench.setup ?? {};
   const timeCommand = async (...args: string[]) => {
     const times = [];
-    while (times.length < 3) times.push(await timeMs(async () => assert.equal((await runDetent(args)).code, 0)));
+    while (times.length < 3)
+      times.push(await timeMs(async () => assert.equal((await runDetent(args, { runtime })).code, 0)));
     return median(times);
   };
   const helpMs = await timeCommand("--help");
   const listJobsMs = await timeCommand("jobs", "list", "--server", lab.nodes[0].address);
-  const second = startNode({ database: lab.database });
+  const second = startNode({ database: lab.database, runtime });
   const serveMs = await timeMs(() => second);
   await (await second).stop();
-  return { helpMs, listJobsMs, serveMs };
+  return { slowestMs: Math.max(helpMs, listJobsMs, serveMs), helpMs, listJobsMs, serveMs };
 }

@@ -4,7 +4,7 @@
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
 import { Detent, type Run } from "../../sdk/index.ts";
-import { jsonClient } from "./clients.ts";
+import { speakJson } from "./clients.ts";
 import { percentiles } from "./statistics.ts";
 import { handlerName, indexOf, namespaceName } from "./work.ts";
 
@@ -60,8 +60,8 @@ function onError(error: Error) {
 /** Counting the answers finds the last commit without a query that would load the database. */
 function connect(address: string, namespace: string): Detent {
   const detent = new Detent({ servers: address, namespace, onError });
-  const { watchTriggers, completeRuns } = plan.json ? jsonClient(address) : detent.rpc;
-  detent.rpc.watchTriggers = watchTriggers;
+  if (plan.json) speakJson(detent, address);
+  const { completeRuns } = detent.rpc;
   detent.rpc.completeRuns = async (request, options) => {
     const response = await completeRuns(request, options);
     tally.committedAt = Date.now();
