@@ -107,6 +107,7 @@ export class Engine {
     const costly = (intervalMs: number): Pace => ({ intervalMs, restFactor: 10 });
     loop("check-in", { intervalMs: CHECK_IN_MS }, () => membership.checkIn(() => roster.vouch()));
     const vouch = loop("vouch", { intervalMs: CHECK_IN_MS }, () => roster.vouch());
+    loop("survey", { intervalMs: CHECK_IN_MS }, () => roster.surveyPeers());
     loop("recover", { intervalMs: CHECK_IN_MS }, async () => void ((await membership.recoverPeers()) && rescue.wake()));
     const rescue = loop("rescue", { ...costly(1000), maxIntervalMs: 2000 }, () => rescueRuns(context, membership));
     loop("repair acquired", { intervalMs: 2000 }, () => repairAcquired(context));

@@ -30,6 +30,12 @@ export async function findOpenWatchers(session: Session, node: string): Promise<
   return new Set((await rows(session, query)).map((row) => row.WATCHER_ID));
 }
 
+export async function findNamespacesWatchedByPeers(session: Session, node: string): Promise<Set<string>> {
+  const query = sql<{ SCHED_NAME: string }>`
+    SELECT DISTINCT SCHED_NAME FROM DETENT_WATCHERS WHERE INSTANCE_NAME <> ${node} AND LEASE_END IS NULL AND CAPACITY > 0`;
+  return new Set((await rows(session, query)).map((row) => row.SCHED_NAME));
+}
+
 /** A lease that has an end is never lengthened, so what is found expired stays expired. */
 export async function endLeases(tx: Session, ids: number[], leaseEnd: number): Promise<void> {
   if (ids.length === 0) return;

@@ -24,3 +24,14 @@ test("tries for a lock that a peer keeps grow further apart, and hold up no queu
   tryForLock(agenda, 9000, { acquisition: { times: [], more: true }, didWork: true });
   expect(tryForLock(agenda, 10_000, { lockWasTaken: true })).toBe(3);
 });
+
+test("a node with no watcher leaves a namespace to a peer that has one, until that peer is late", () => {
+  const watchedByPeers = new Set(["default"]);
+  const agenda = new Agenda("default", { takers: () => new Set(), hasRoom: () => false, watchedByPeers });
+  agenda.polled(1000, 0);
+  expect(agenda.dueAt()).toBe(6000);
+  agenda.polled(9000, 1000);
+  expect(agenda.dueAt()).toBe(14_000);
+  watchedByPeers.clear();
+  expect(agenda.dueAt()).toBe(9100);
+});

@@ -7,6 +7,8 @@ const LOOK_AHEAD_MS = 300;
 const MAX_ACQUIRED = 2000;
 /** A node with no watcher can only queue runs, so it stands by while a peer is acquiring. */
 const STAND_BY_MS = 500;
+/** And where a peer has a watcher, until that peer is this late. */
+const PEER_LATE_MS = 5000;
 /**
  * A backlog is fired no faster than watchers make room, since a run that is born executing saves a write. A whole batch
  * still goes this often, so that slow watchers hold up no other handler.
@@ -58,8 +60,14 @@ export class Agenda {
     return this.#acquired.length > 0;
   }
 
-  expectFire(time: number, peerAcquiredAt = this.#peerAcquiredAt): void {
+  expectFire(time: number): void {
     this.#waitingAt = Math.min(this.#waitingAt, time);
+  }
+
+  /** A node that stands by drops its earlier hints, or it would look for every trigger that a peer has fired. */
+  polled(nextFireTime: number, peerAcquiredAt: number): void {
+    if (!this.#hasTakers) this.#waitingAt = Infinity;
+    this.expectFire(nextFireTime);
     this.#peerAcquiredAt = peerAcquiredAt;
   }
 
@@ -150,7 +158,10 @@ export class Agenda {
   }
 
   #wouldAcquireAt(): number {
-    if (!this.#hasTakers) return Math.max(this.#waitingAt + LEAD_MS, this.#peerAcquiredAt + STAND_BY_MS);
+    if (!this.#hasTakers) {
+      const waitMs = this.#roster.watchedByPeers.has(this.namespace) ? PEER_LATE_MS : LEAD_MS;
+      return Math.max(this.#waitingAt + waitMs, this.#peerAcquiredAt + STAND_BY_MS);
+    }
     if (this.#acquired.length >= MAX_ACQUIRED) return Math.max(this.#waitingAt, this.#acquired[0] ?? 0);
     if (!this.#backlogged || this.#roster.hasRoom(this.namespace)) return this.#waitingAt - LEAD_MS;
     return Math.max(this.#waitingAt, this.#wholeBatchAt + WHOLE_BATCH_EVERY_MS);

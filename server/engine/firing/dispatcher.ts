@@ -63,9 +63,9 @@ export class Dispatcher {
     this.behind = outlook.some((row) => row.kind === "trigger" && row.time !== null && row.time < now - BEHIND_MS);
     for (const row of outlook) {
       if (row.kind === "inbox") this.#agenda(row.namespace).expectInbox();
-      else if (row.time === null) continue;
-      else if (row.kind === "run") this.#agenda(row.namespace).expectRun(row.handler, row.time);
-      else this.#agenda(row.namespace).expectFire(row.time, row.lockedByPeerAt > now ? 0 : row.lockedByPeerAt);
+      else if (row.time === null && !this.#agendas.has(row.namespace)) continue;
+      else if (row.kind === "run") this.#agenda(row.namespace).expectRun(row.handler, row.time ?? Infinity);
+      else this.#agenda(row.namespace).polled(row.time ?? Infinity, row.lockedByPeerAt > now ? 0 : row.lockedByPeerAt);
     }
     this.#wake();
   }

@@ -3,7 +3,13 @@ import { Refusal } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { DEFAULT_POLICY, type Run } from "../../store/model.ts";
 import { findRuns, findRunsOfWatcher, lockRuns } from "../../store/runs.ts";
-import { endLeases, findOpenWatchers, insertWatcher, NEVER } from "../../store/watchers.ts";
+import {
+  endLeases,
+  findNamespacesWatchedByPeers,
+  findOpenWatchers,
+  insertWatcher,
+  NEVER,
+} from "../../store/watchers.ts";
 import type { Delivery, WatchRequest } from "../commands.ts";
 import type { Context } from "../context.ts";
 import type { Activity } from "../events.ts";
@@ -21,6 +27,8 @@ const NOBODY: ReadonlySet<Watcher> = new Set();
 
 /** This node's watchers, kept in step with their rows and with their attempts' rows. */
 export class Roster extends EventEmitter<{ room: []; opened: []; closed: [] }> implements WatcherHost {
+  /** The namespaces in which another node has a watcher that takes work, as of a moment ago. */
+  watchedByPeers: ReadonlySet<string> = new Set();
   readonly #context: Context;
   readonly #completer: Completer;
   readonly #watchers = new Map<number, Watcher>();
@@ -104,6 +112,10 @@ export class Roster extends EventEmitter<{ room: []; opened: []; closed: [] }> i
     for (const watcher of listed) if (!open.has(watcher.id)) watcher.close();
     const closed = [...open].filter((id) => !this.#watchers.has(id) && !this.#opening.has(id));
     if (closed.length > 0) await db.transaction((tx) => endLeases(tx, closed, clock.now() + GRACE_MS));
+  }
+
+  async surveyPeers(): Promise<void> {
+    this.watchedByPeers = await findNamespacesWatchedByPeers(this.#context.db, this.#context.name);
   }
 
   /** Learns of results, cancellations and timeouts that other nodes have recorded. */
