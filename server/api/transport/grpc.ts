@@ -29,6 +29,8 @@ const AS_BYTES = { serialize: (bytes: Buffer) => bytes, deserialize: (bytes: Buf
 >;
 /** The intake has the limit. */
 const OPTIONS = { "grpc.max_receive_message_length": -1 };
+/** grpc-js would invite compression. */
+const UNCOMPRESSED = Metadata.fromHttp2Headers({ "grpc-accept-encoding": "identity" });
 /** grpc-js would let a longer deadline wrap around. */
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
@@ -61,6 +63,7 @@ export class GrpcCalls {
       clearTimeout(silence);
       const answer = await handle(decodeBinary(method, request), call);
       const { buffer, byteOffset, length } = toBinary(method.output, create(method.output, answer as Message));
+      wire.sendMetadata(UNCOMPRESSED);
       wire.sendMessage(Buffer.from(buffer, byteOffset, length), () => {});
       wire.sendStatus({ code: 0, details: "" });
     } catch (error) {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { create, fromJson } from "@bufbuild/protobuf";
 import { timestampMs } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError } from "@connectrpc/connect";
@@ -11,7 +12,7 @@ import type { JobJson } from "./document.ts";
 import type { Change, Entry, Scope, Step } from "./plan.ts";
 import { planPause } from "./plan-settings.ts";
 import { faultOf, jobsOf, submit, unlessNotFound, withoutCalendars } from "./server.ts";
-import { definitionOf, jobJsonOf, keyOf, triggerKeysOf } from "./spell.ts";
+import { definitionOf, jobJsonOf, keyOf, triggerKeysOf, yamlOf } from "./spell.ts";
 
 export interface JobOptions {
   prune?: boolean;
@@ -40,7 +41,9 @@ export async function planJobs(scope: Scope, newCalendars: ReadonlySet<string>, 
   checkTriggerKeys(scope, all);
   if (!options.adopt) checkOwners(scope, all);
 
-  const differing = all.filter(({ job, stored }) => !stored || definitionOf(stored) !== definitionOf(job));
+  const differing = all.filter(
+    ({ job, stored }) => !stored || !isDeepStrictEqual(definitionOf(stored), definitionOf(job)),
+  );
   const changed = await findChanged(
     scope,
     differing,
@@ -179,7 +182,10 @@ function changesOf(wanted: Wanted): Change[] {
     return skipPast && isPast ? { action: "skip", subject: `trigger ${showKey(key)}, whose time has passed` } : [];
   });
   if (!stored) return [{ action: "create", subject }, ...skips];
-  return [{ action: "update", subject, before: definitionOf(stored), after: definitionOf(job) }, ...skips];
+  return [
+    { action: "update", subject, before: yamlOf(definitionOf(stored)), after: yamlOf(definitionOf(job)) },
+    ...skips,
+  ];
 }
 
 function planJobPause(scope: Scope, { name, job, stored }: Wanted): Step[] {

@@ -82,10 +82,10 @@ export function spellJob(job: JobJson): JsonObject {
   return spell(JOB, { ...job, triggers: isImplied ? [{ ...only, key: {} }] : triggers } as JsonObject);
 }
 
-/** The text by which two jobs are compared: their definitions, without pauses or progress. */
-export function definitionOf({ paused: _, triggers, ...job }: JobJson): string {
+/** What two jobs are compared by: their definitions, without pauses or progress. */
+export function definitionOf({ paused: _, triggers, ...job }: JobJson): JsonObject {
   const bare = triggers?.map(({ paused: _, initial: __, ...trigger }) => trigger);
-  return yamlOf(spellJob({ ...job, triggers: bare } as JobJson));
+  return spellJob({ ...job, triggers: bare } as JobJson);
 }
 
 /** A stored job in the form that files are read into. Triggers that will not fire again are left out. */
