@@ -17,7 +17,9 @@ export const STATUS_CODES: Record<RefusalKind, Code> = {
 
 /** An error with a reason that programs can match. */
 export function statusError(code: Code, reason: string, message: string): ConnectError {
-  return new ConnectError(message, code, undefined, [{ desc: ErrorInfoSchema, value: { reason, domain: "detent" } }]);
+  const info = { desc: ErrorInfoSchema, value: { reason, domain: "detent" } };
+  // gRPC cannot carry half of a character, which cutting a caller's text may leave.
+  return new ConnectError(message.toWellFormed(), code, undefined, [info]);
 }
 
 export function fromRefusal(refusal: Refusal): ConnectError {

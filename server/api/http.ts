@@ -17,7 +17,7 @@ export function createRequestHandler(backend: Backend): Handler {
 
   const takeStream: Handler["takeStream"] = (peer, stream) => {
     const rpc = isPlainGrpc(peer.headers) && routes.unary.get(peer.headers[":path"] ?? "");
-    if (rpc) void grpcCalls.serve(rpc, peer, stream);
+    if (rpc) grpcCalls.serve(rpc, peer, stream);
     return Boolean(rpc);
   };
 

@@ -124,7 +124,7 @@ export class MysqlConnection implements DatabaseConnection {
       for (const [index, { answer }] of packet.entries()) answer?.resolve(results[index]);
       this.#send();
     };
-    this.#raw.query({ sql, timeout }, onDone)?.on("fields", () => answered++);
+    this.#raw.query({ sql, timeout }, onDone).on("fields", () => answered++);
   }
 
   #fail(packet: Queued[], error: Error): void {

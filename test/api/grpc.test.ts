@@ -6,6 +6,7 @@ import { create, toBinary } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { ScheduleJobRequestSchema } from "../../gen/detent/v1/edits_pb.ts";
+import { invalid } from "../../server/errors.ts";
 import { framed, serve, type TestServer } from "./support.ts";
 
 const JOB = { key: { name: "a" }, handler: "h", durable: true };
@@ -37,6 +38,14 @@ test.each([
   stream.end(body);
   expect(await status).toBe(code);
   expect((await server.client.listJobs({})).jobs).toHaveLength(code === 0 ? 1 : 0);
+});
+
+test("a refusal that holds half of a character still arrives", async () => {
+  const server = await serve();
+  vi.spyOn(server.engine, "edit").mockRejectedValue(invalid("job", "cut at \ud83d"));
+  const { stream, status } = open(server);
+  stream.end(REQUEST);
+  expect(await status).toBe(Code.InvalidArgument);
 });
 
 test("a request that is never finished is cut off", async () => {

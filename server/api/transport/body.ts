@@ -76,7 +76,7 @@ export class Body {
 
 function undecodable(cause: unknown): ConnectError {
   if (cause instanceof Refusal) return fromRefusal(cause);
-  return fromRefusal(invalid("", `cannot decode the request: ${messageOf(cause).slice(0, 200).toWellFormed()}`));
+  return fromRefusal(invalid("", `cannot decode the request: ${messageOf(cause).slice(0, 200)}`));
 }
 
 /** In place: the replacement's escape is as long as the one that it replaces. */

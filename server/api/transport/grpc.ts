@@ -1,4 +1,4 @@
-// Unary gRPC calls go through grpc-js, at a third of Connect's cost. Its Server would want the port to itself, so this
+// Unary gRPC calls go through grpc-js, at a third of Connect's cost. Its Server would want whole connections, so this
 // uses the class with which that serves one HTTP/2 stream.
 
 import type { IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
@@ -23,10 +23,8 @@ export interface UnaryRpc {
   handle(request: Message, call: Call): Promise<unknown>;
 }
 
-const AS_BYTES = { serialize: (bytes: Buffer) => bytes, deserialize: (bytes: Buffer) => bytes } as Handler<
-  Buffer,
-  Buffer
->;
+const asIs = (bytes: Buffer) => bytes;
+const AS_BYTES = { serialize: asIs, deserialize: asIs } as Handler<Buffer, Buffer>;
 /** The intake has the limit. */
 const OPTIONS = { "grpc.max_receive_message_length": -1 };
 /** grpc-js would invite compression. */
@@ -50,7 +48,14 @@ export class GrpcCalls {
     this.#logger = logger;
   }
 
-  async serve({ method, admit, handle }: UnaryRpc, peer: Peer, stream: ServerHttp2Stream): Promise<void> {
+  serve(rpc: UnaryRpc, peer: Peer, stream: ServerHttp2Stream): void {
+    this.#answer(rpc, peer, stream).catch((error) => {
+      this.#logger.debug({ err: error, method: rpc.method.name }, "a call broke off");
+      stream.destroy();
+    });
+  }
+
+  async #answer({ method, admit, handle }: UnaryRpc, peer: Peer, stream: ServerHttp2Stream): Promise<void> {
     const wire = new BaseServerInterceptingCall(stream, timeoutOf(peer.headers), null, AS_BYTES, OPTIONS);
     const holding = { bytes: 0 };
     const gone = new AbortController();
