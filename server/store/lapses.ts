@@ -87,15 +87,3 @@ export function findStuckRuns(session: Session, limit: number): Promise<JobRef[]
     LIMIT ${limit}`;
   return rows(session, query);
 }
-
-/** Jobs with a trigger that is COMPLETE and has no live run. */
-export function findSpentTriggers(session: Session, limit: number): Promise<JobRef[]> {
-  const { use } = session.dialect;
-  const query = sql<JobRef>`
-    SELECT SCHED_NAME AS namespace, JOB_ID AS jobId FROM QRTZ_TRIGGERS t ${use("IDX_TRIGGERS_DUE")}
-    WHERE TRIGGER_STATE = 'COMPLETE'
-      AND (SELECT 1 FROM DETENT_RUNS r ${use("IDX_RUNS_JOB")}
-           WHERE r.JOB_ID = t.JOB_ID AND r.TRIGGER_ID = t.TRIGGER_ID LIMIT 1) IS NULL
-    LIMIT ${limit}`;
-  return rows(session, query);
-}

@@ -1,7 +1,6 @@
 // Deletes what has outlived its retention, a bounded batch at a time.
 
 import { type RawBuilder, sql } from "kysely";
-import { deleteRows } from "./bulk.ts";
 import { affected, rows, type Session } from "./database.ts";
 import type { Tables } from "./tables.ts";
 
@@ -44,21 +43,6 @@ export function historyTrim(namespace: string, before: Cutoffs): Trim {
     ([state, cutoff]) => sql`(SCHED_NAME = ${namespace} AND STATE = ${state} AND END_TIME < ${cutoff})`,
   );
   return trim("DETENT_HISTORY", "JOB_ID, SCHED_TIME, TRIGGER_ID", sql.join(old, sql` OR `));
-}
-
-/** Run it under JOB_ACCESS. An ended job's row stays while any run refers to it. */
-export function endedJobsTrim(namespace: string, before: Cutoffs): Trim {
-  return async (tx, limit) => {
-    const query = sql<{ JOB_ID: number }>`
-      SELECT JOB_ID FROM DETENT_JOBS j ${tx.dialect.use("IDX_JOBS_HANDLER")}
-      WHERE SCHED_NAME = ${namespace} AND ENDED_TIME > 0 AND ENDED_TIME < ${before.history}
-        AND (SELECT 1 FROM DETENT_HISTORY h ${tx.dialect.use("PRIMARY")} WHERE h.JOB_ID = j.JOB_ID LIMIT 1) IS NULL
-        AND (SELECT 1 FROM DETENT_RUNS r ${tx.dialect.use("IDX_RUNS_JOB")} WHERE r.JOB_ID = j.JOB_ID LIMIT 1) IS NULL
-      LIMIT ${limit}`;
-    const ids = (await rows(tx, query)).map((row) => row.JOB_ID);
-    await deleteRows(tx, "DETENT_JOBS", "JOB_ID", ids);
-    return ids.length;
-  };
 }
 
 /** One statement, so that idle namespaces cost none each. It compares each index range's oldest entry. */

@@ -3,10 +3,14 @@ import { sleepUntil, storeAhead } from "./ahead.ts";
 import { type Bench, type Figures, Lab } from "./lab.ts";
 import { onceAt, request } from "./work.ts";
 
-/** One-shot jobs, stored beforehand, come due evenly for ten seconds. Lateness is taken as the handler begins. */
 export async function steady(bench: Bench, perSecond: number): Promise<Figures> {
-  const count = bench.sized(perSecond * 10);
   await using lab = await Lab.open(bench);
+  return await steadyStream(bench, lab, perSecond);
+}
+
+/** One-shot jobs, stored beforehand, come due evenly for ten seconds. Lateness is taken as the handler begins. */
+export async function steadyStream(bench: Bench, lab: Lab, perSecond: number): Promise<Figures> {
+  const count = bench.sized(perSecond * 10);
   await lab.startWorkers({ jobs: count });
   const requestOf = (i: number, first: number) => request(i, onceAt(first + Math.floor((i * 1000) / perSecond)));
   await sleepUntil(await storeAhead(lab, "steady", count, requestOf));

@@ -1,5 +1,6 @@
 // A trial measures one system on one kind of work. A scenario is the trials that are read together.
 
+import { behindBacklog } from "./backlog.ts";
 import { burst, timeTidying } from "./burst.ts";
 import { inBatches, oneByOne, storing } from "./calls.ts";
 import { crowdedBurst, crowdedDatabase, idle, sparseDatabase } from "./crowded.ts";
@@ -42,6 +43,7 @@ export const TRIALS: Record<string, Trial> = {
   "burst-large": (bench) => burst(bench, { count: 10 * count }),
   "burst-crowded": (bench) => crowdedBurst(bench, count),
   idle,
+  backlog: behindBacklog,
   "edits-few": async (bench) => timeEdits(bench, await sparseDatabase(bench)),
   "edits-many": async (bench) => timeEdits(bench, await crowdedDatabase(bench)),
   "people-few": async (bench) => timePeople(bench, await sparseDatabase(bench)),
@@ -57,7 +59,7 @@ export const TRIALS: Record<string, Trial> = {
 
 /** Trials that are long, or that take many samples of their own, run once whatever --repeats says. */
 export const RUN_ONCE = new Set([
-  ...["steady", "quartz:steady", "cross-node", "burst-large", "idle", "edits-few", "edits-many", "soak"],
+  ...["steady", "quartz:steady", "cross-node", "burst-large", "idle", "backlog", "edits-few", "edits-many", "soak"],
   ...PEOPLE,
   ...Object.keys(WIDE),
 ]);
@@ -76,6 +78,7 @@ const SCALE = {
   "burst-3-nodes": ["burst", "burst-3-nodes"],
   "burst-large": ["burst", "burst-large"],
   idle: ["idle"],
+  backlog: ["backlog"],
   edits: ["edits-few", "edits-many"],
   "burst-crowded": ["burst", "burst-crowded"],
 };

@@ -2,25 +2,23 @@
 
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { durationFromMs } from "@bufbuild/protobuf/wkt";
 import { OverlapPolicy } from "../../gen/detent/v1/job_pb.ts";
-import { inboxStatement } from "../../sdk/index.ts";
 import { runDetent, startNode } from "../support/node.ts";
 import { type Burst, burst } from "./burst.ts";
 import { fromManyCallers, inBatches, oneByOne, storing } from "./calls.ts";
 import { slowestEdit } from "./edits.ts";
+import { GROUP_COMMANDS, JOB_COMMANDS, timeInbox } from "./inbox.ts";
 import { type Bench, Lab, type Trial } from "./lab.ts";
 import { steady } from "./lateness.ts";
 import { median, timeMs } from "./statistics.ts";
 import {
-  DATA,
   DAY_MS,
   dailyAt,
   handlerName,
-  jobName,
   namespaceName,
   onceAt,
+  plainRequest,
   range,
   request,
   storeJobs,
@@ -40,12 +38,6 @@ const withJob = (job: (i: number) => object) => (i: number, at: number) => reque
 const limitedTo = (limits: object) => async (lab: Lab) => {
   await lab.detent.setHandlerLimits({ handler: handlerName(0), limits });
 };
-
-/** A job as the SDK and the inbox take it. */
-const plainRequest = (i: number, due: number) => ({
-  job: { key: { name: jobName(i) }, handler: handlerName(0), data: DATA },
-  triggers: [{ once: { at: new Date(due) } }],
-});
 
 const payload = randomBytes(64 * 1024);
 
@@ -84,7 +76,8 @@ export const FEATURES: Record<string, Trial> = {
     storing(bench, CALLS, (lab, count, due) =>
       fromManyCallers(count, (i) => lab.detent.scheduleJob(plainRequest(i, due))),
     ),
-  inbox: (bench) => storing(bench, CALLS, throughInbox),
+  inbox: (bench) => timeInbox(bench, JOB_COMMANDS, CALLS),
+  "inbox-groups": (bench) => timeInbox(bench, GROUP_COMMANDS, 200),
   edit: slowestEdit,
   groups: timeGroupCalls,
   "start-up": timeStartUp,
@@ -100,16 +93,6 @@ async function observe(lab: Lab, count: number) {
   })();
   seenAll.catch(() => {});
   return async (instant: number) => ({ observedS: ((await seenAll) - instant) / 1000 });
-}
-
-/** The rows go in many to a statement, so that the time is the server's. */
-async function throughInbox({ database }: Lab, count: number, due: number) {
-  const rows = [...range(count)].map((i) => inboxStatement("scheduleJob", plainRequest(i, due)).values);
-  const values = rows.map(() => "(?, ?, ?)");
-  await database.query(`INSERT INTO DETENT_INBOX (SCHED_NAME, COMMAND, REQUEST) VALUES ${values}`, rows.flat());
-  const deadline = Date.now() + 60_000;
-  const isPending = async () => (await database.query("SELECT 1 FROM DETENT_INBOX WHERE STATE = 'PENDING' LIMIT 1"))[0];
-  while (Date.now() < deadline && (await isPending())) await sleep(25);
 }
 
 async function timeGroupCalls(bench: Bench) {

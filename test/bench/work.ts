@@ -39,6 +39,12 @@ export function request(i: number, trigger: object, { group = "", ...job } = {})
   };
 }
 
+/** A job as the SDK and the inbox take it. */
+export const plainRequest = (i: number, due: number) => ({
+  job: { key: { name: jobName(i) }, handler: handlerName(0), data: DATA },
+  triggers: [{ once: { at: new Date(due) } }],
+});
+
 export function* range(end: number, step = 1) {
   for (let i = 0; i < end; i += step) yield i;
 }

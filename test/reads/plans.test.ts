@@ -1,11 +1,10 @@
 // A read whose plan degrades to a scan still gives the right answer, so this counts the rows that the database reads.
 
-import { createConnection } from "mysql2/promise";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { startServer } from "../../server/index.ts";
 import { apiReads, plant } from "../bench/reads.ts";
 import { connectTo } from "../support/client.ts";
-import type { Row } from "../support/mysql.ts";
+import { rowCounter, type Statement } from "../support/rows-read.ts";
 import { createDatabase, stores } from "../support/stores.ts";
 
 const ROWS = 10_000;
@@ -19,18 +18,9 @@ test.each(stores.filter((store) => store !== "sqlite"))("no read scans a large t
   const server = await startServer({ database: database.url, port: 0 });
   onTestFinished(() => server.stop());
   await server.engine.drain();
-  const prompt = await createConnection({ uri: database.url, allowPublicKeyRetrieval: true });
-  onTestFinished(() => prompt.end());
-
-  const rowsReadSoFar = async () => {
-    const [counters] = await prompt.query("SHOW SESSION STATUS WHERE Variable_name REGEXP '^Handler_(read|icp_att)'");
-    return (counters as Row[]).reduce((sum, { Value }) => sum + Number(Value), 0);
-  };
-  const expectFewRows = async (name: string, statements: { sql: string; parameters?: readonly unknown[] }[]) => {
-    const before = await rowsReadSoFar();
-    for (const { sql, parameters } of statements) await prompt.query(sql, parameters);
-    expect.soft((await rowsReadSoFar()) - before, name).toBeLessThan(ROWS / 2);
-  };
+  const countRowsRead = await rowCounter(database);
+  const expectFewRows = async (name: string, statements: Statement[]) =>
+    expect.soft(await countRowsRead(statements), name).toBeLessThan(ROWS / 2);
 
   const client = connectTo(server.url, { protocol: "connect" });
   const compile = vi.spyOn(server.engine.db.q.getExecutor(), "compileQuery");

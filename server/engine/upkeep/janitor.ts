@@ -1,14 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LIMITS } from "../../limits.ts";
-import { findSpentTriggers } from "../../store/lapses.ts";
-import {
-  type Cutoffs,
-  endedJobsTrim,
-  findNamespacesToTrim,
-  historyTrim,
-  sharedTrims,
-  type Trim,
-} from "../../store/trim.ts";
+import type { IndexKey } from "../../store/reads/scan.ts";
+import { deleteEndedJobs, findEndedJobs, findSpentTriggers } from "../../store/sweeps.ts";
+import { type Cutoffs, findNamespacesToTrim, historyTrim, sharedTrims } from "../../store/trim.ts";
 import { forgetClosedWatchers } from "../../store/watchers.ts";
 import type { Context } from "../context.ts";
 import type { Editor } from "../edits/editor.ts";
@@ -27,7 +21,10 @@ export const journalRetentionMs = ({ historyMs }: Retention): number => Math.min
 /** Batches shrink and grow to take about this long, so that firing never waits long for the database. */
 const TARGET_MS = 25;
 const SMALLEST_BATCH = 100;
-const SPENT_PER_PASS = 5000;
+const BATCHES_PER_TURN = 20;
+/** How many rows a pass looks at, however many must stay. */
+const TRIGGERS_PER_PASS = 5000;
+const JOBS_PER_PASS = 20_000;
 /** Tidying stands back from a burst of firing, but only for this long. */
 const DEFER_MS = 60_000;
 
@@ -37,6 +34,9 @@ export class Janitor {
   readonly #editor: Editor;
   readonly #retention: Retention;
   readonly #isBusy: () => boolean;
+  /** Where each namespace's sweep of ended jobs stands. */
+  readonly #endedAfter = new Map<string, IndexKey>();
+  #spentAfter: IndexKey | undefined;
   #batch = SMALLEST_BATCH;
   #calmAt = performance.now();
 
@@ -50,18 +50,19 @@ export class Janitor {
   /** Deletes spent triggers, and ends the jobs that have nothing else. Says whether there may be more. */
   async retire(): Promise<boolean> {
     if (this.#standsBack()) return false;
-    const spent = await findSpentTriggers(this.#context.db, SPENT_PER_PASS);
-    let retired = 0;
-    for (const [namespace, jobs] of Map.groupBy(spent, (job) => job.namespace)) {
-      while (jobs.length > 0 && !this.#standsBack()) {
-        retired += await this.#paced(async (limit) => {
+    const spent = await findSpentTriggers(this.#context.db, { after: this.#spentAfter, size: TRIGGERS_PER_PASS });
+    for (const [namespace, jobs] of Map.groupBy(spent.jobs, (job) => job.namespace)) {
+      while (jobs.length > 0) {
+        if (this.#standsBack()) return false;
+        await this.#paced(async (limit) => {
           const jobIds = jobs.splice(0, limit).map((job) => job.jobId);
           await this.#editor.step(namespace)(async (tx) => (await Workspace.load(tx, { jobIds })).save());
           return jobIds.length;
         });
       }
     }
-    return retired === SPENT_PER_PASS;
+    this.#spentAfter = spent.next;
+    return spent.isRich;
   }
 
   /** Gives each table a few batches. Says whether any has more. */
@@ -76,26 +77,35 @@ export class Janitor {
       requests: now - DAY_MS,
       stats: now - DAY_MS - 3_600_000,
     };
-    const alone = (trim: Trim) => (limit: number) => trim(db, limit);
-    const trims = sharedTrims(before).map(alone);
+    const hasMore: boolean[] = [];
+    for (const trim of sharedTrims(before)) hasMore.push(await this.#turn((limit) => trim(db, limit)));
     for (const namespace of await findNamespacesToTrim(db, before)) {
-      const step = this.#editor.step(namespace);
-      trims.push(alone(historyTrim(namespace, before)), (limit) =>
-        step((tx) => endedJobsTrim(namespace, before)(tx, limit)),
-      );
-    }
-    let more = false;
-    for (const trim of trims) {
-      let batches = 0;
-      let full = true;
-      while (full && batches++ < 20) {
-        const limit = this.#batch;
-        full = (await this.#paced(trim)) >= limit;
-      }
-      more ||= full;
+      hasMore.push(await this.#turn((limit) => historyTrim(namespace, before)(db, limit)));
+      hasMore.push(await this.#trimJobs(namespace, before.history));
     }
     await forgetClosedWatchers(db);
-    return more;
+    return hasMore.includes(true);
+  }
+
+  /** They are looked for outside JOB_ACCESS, so that callers wait only for the deletes. */
+  async #trimJobs(namespace: string, cutoff: number): Promise<boolean> {
+    const page = { after: this.#endedAfter.get(namespace), size: JOBS_PER_PASS };
+    const ended = await findEndedJobs(this.#context.db, namespace, cutoff, page);
+    const isUnfinished = await this.#turn(async (limit) => {
+      const ids = ended.jobs.splice(0, limit).map((job) => job.jobId);
+      if (ids.length > 0) await this.#editor.step(namespace)((tx) => deleteEndedJobs(tx, ids, cutoff));
+      return ids.length;
+    });
+    if (isUnfinished) return true;
+    if (ended.next) this.#endedAfter.set(namespace, ended.next);
+    else this.#endedAfter.delete(namespace);
+    return ended.isRich;
+  }
+
+  /** Runs batches until one is not full, or its turn is up. Says whether there may be more. */
+  async #turn(batch: (limit: number) => Promise<number>): Promise<boolean> {
+    for (let done = 0; done < BATCHES_PER_TURN; done++) if (!(await this.#paced(batch))) return false;
+    return true;
   }
 
   #standsBack(): boolean {
@@ -103,16 +113,15 @@ export class Janitor {
     return this.#isBusy() && performance.now() - this.#calmAt < DEFER_MS;
   }
 
-  /** Runs one batch, and after a full one rests, so that firing gets its turn. */
-  async #paced(batch: (limit: number) => Promise<number>): Promise<number> {
+  /** Runs one batch, and after a full one rests, so that firing can go on. Says whether it was full. */
+  async #paced(batch: (limit: number) => Promise<number>): Promise<boolean> {
     const limit = this.#batch;
     const startedAt = performance.now();
-    const count = await batch(limit);
-    if (count < limit) return count;
+    if ((await batch(limit)) < limit) return false;
     const tookMs = performance.now() - startedAt;
     const resized = Math.round(limit * (tookMs > TARGET_MS ? 0.8 : 1.2));
     this.#batch = Math.max(SMALLEST_BATCH, Math.min(resized, LIMITS.batch_size));
     await sleep(Math.min(tookMs, TARGET_MS));
-    return count;
+    return true;
   }
 }

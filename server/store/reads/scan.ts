@@ -23,16 +23,22 @@ export interface PageRequest {
 /** The columns of a walk's `order`, and its `id`. */
 export type RowKey = Record<string, string | number>;
 
-export interface Walk<Item> {
+/** The values of a path's `order` in one row. Empty before the first. */
+export type IndexKey = (string | number | null)[];
+
+export interface Path {
   /** Conditions know it as `x`. */
   table: keyof Tables;
   index: string;
   /** Parts of the index, each in `order`, to be merged. */
   ranges: Condition[];
-  /** Such as "PRIORITY DESC". Together the columns are unique, and none is NULL. */
+  /** Such as "PRIORITY DESC". Together the columns are unique. None is NULL in a listing, or where it descends. */
   order: string[];
   /** The column of the primary key that `order` lacks, if `keep` or `load` needs it. */
   id?: string;
+}
+
+export interface Walk<Item> extends Path {
   keep?: (Condition | undefined)[];
   /** An item for each key, or undefined where the row has gone since. */
   load(keys: RowKey[]): Promise<(Item | undefined)[]>;
@@ -70,37 +76,43 @@ export async function* scan<Item>(session: Session, walks: Walk<Item>[], page: P
   return undefined;
 }
 
-const columnOf = (term: string) => term.replace(" DESC", "");
+export const columnOf = (term: string) => term.replace(" DESC", "");
+const columnsOf = ({ order, id }: Path) => sql.raw([...new Set(order.map(columnOf).concat(id ?? []))].join());
+const orderBy = (terms: string[], limit: number) => sql.raw(`ORDER BY ${terms.join()} LIMIT ${limit}`);
 
-/** One statement, so that a row which moves from one range to another is seen exactly once. */
-function seek(session: Session, walk: Walk<unknown>, after: Position, limit: number) {
-  const table = sql.raw(walk.table);
-  const columns = sql.raw([...new Set(walk.order.map(columnOf).concat(walk.id ?? []))].join());
-  const orderBy = (terms: string[]) => sql.raw(`ORDER BY ${terms.join()} LIMIT ${limit}`);
-  const parts = walk.ranges.flatMap((range) =>
-    beyond(walk.order, after).map(
+/** The next keys of a path, from its index alone, as the table `merged`. */
+export function windowOf(session: Session, path: Path, after: IndexKey, limit: number): RawBuilder<unknown> {
+  const parts = path.ranges.flatMap((range) =>
+    beyond(path.order, after).map(
       // Given the tied columns too, MariaDB would sort the rest of the range.
       (rest, tied) => sql`
         SELECT * FROM (
-          SELECT ${columns} FROM ${table} x ${session.dialect.use(walk.index)}
-          WHERE ${rest} AND ${range} ${orderBy(walk.order.slice(tied))}) part`,
+          SELECT ${columnsOf(path)} FROM ${sql.raw(path.table)} x ${session.dialect.use(path.index)}
+          WHERE ${rest} AND ${range} ${orderBy(path.order.slice(tied), limit)}) part`,
     ),
   );
-  const window = sql`(${sql.join(parts, sql` UNION ALL `)} ${orderBy(walk.order)}) merged`;
-  // Only the index has been read so far. Rows are fetched for the merged keys alone, and only if they are to be tested.
-  const tested = walk.keep?.some(Boolean) ? sql`LEFT JOIN ${table} x USING (${columns})` : sql``;
-  return sql<RowKey>`SELECT ${columns}, ${allOf(walk.keep ?? [])} AS KEPT FROM ${window} ${tested} ${orderBy(walk.order)}`;
+  return sql`(${sql.join(parts, sql` UNION ALL `)} ${orderBy(path.order, limit)}) merged`;
+}
+
+/** One statement, so that a row which moves from one range to another is seen exactly once. */
+function seek(session: Session, walk: Walk<unknown>, after: Position, limit: number) {
+  const columns = columnsOf(walk);
+  // Rows are fetched for the merged keys alone, and only if they are to be tested.
+  const tested = walk.keep?.some(Boolean) ? sql`LEFT JOIN ${sql.raw(walk.table)} x USING (${columns})` : sql``;
+  return sql<RowKey>`
+    SELECT ${columns}, ${allOf(walk.keep ?? [])} AS KEPT
+    FROM ${windowOf(session, walk, after, limit)} ${tested} ${orderBy(walk.order, limit)}`;
 }
 
 /** What follows a key, as one index range for each column. MySQL would answer `(a, b) > (1, 2)` with a scan. */
-function beyond(order: string[], key: Position): Condition[] {
+function beyond(order: string[], key: IndexKey): Condition[] {
   if (key.length === 0) return [allOf([])];
-  return order.map((term, depth) =>
-    allOf([
-      ...order.slice(0, depth).map((tied, index) => equals(columnOf(tied), key[index])),
-      sql`${sql.raw(columnOf(term))} ${sql.raw(term.endsWith(" DESC") ? "<" : ">")} ${key[depth]}`,
-    ]),
-  );
+  return order.map((term, depth) => {
+    const column = sql.raw(columnOf(term));
+    const later = sql`${column} ${sql.raw(term.endsWith(" DESC") ? "<" : ">")} ${key[depth]}`;
+    const ties = order.slice(0, depth).map((tied, index) => equals(columnOf(tied), key[index]));
+    return allOf([...ties, key[depth] === null ? sql`${column} IS NOT NULL` : later]);
+  });
 }
 
 export function allOf(conditions: (Condition | undefined)[]): Condition {
@@ -109,7 +121,8 @@ export function allOf(conditions: (Condition | undefined)[]): Condition {
 }
 
 /** No condition when there is no value, as for a filter that was not given. */
-export function equals(column: string, value: string | number | undefined): Condition | undefined {
+export function equals(column: string, value: string | number | null | undefined): Condition | undefined {
+  if (value === null) return sql`${sql.raw(column)} IS NULL`;
   return value === undefined ? undefined : sql`${sql.raw(column)} = ${value}`;
 }
 

@@ -1,0 +1,125 @@
+// Upkeep must find every row that can go, and no other, at a cost for each page that does not grow with what stays.
+
+import * as fc from "fast-check";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { insertRows } from "../server/store/bulk.ts";
+import { openDatabase } from "../server/store/open.ts";
+import { deleteEndedJobs, findEndedJobs, findSpentTriggers } from "../server/store/sweeps.ts";
+import { rowCounter } from "./support/rows-read.ts";
+import { createDatabase, stores } from "./support/stores.ts";
+
+const CUTOFF = 100;
+
+/** A job with one trigger, and maybe a live run or one in history. Few values, so that keys tie. */
+const aJob = fc.record({
+  namespace: fc.constantFrom("a", "b"),
+  handler: fc.constantFrom("h", "H", "é"),
+  endedTime: fc.constantFrom(0, 1, 2, CUTOFF),
+  state: fc.constantFrom("COMPLETE", "COMPLETE", "WAITING"),
+  next: fc.constantFrom(null, null, 1, 2),
+  priority: fc.constantFrom(1, 5),
+  run: fc.constantFrom("none", "none", "live", "ended"),
+});
+
+const SWEEPS = {
+  triggers: {
+    find: findSpentTriggers,
+    canGo: ({ state, run }) => state === "COMPLETE" && run !== "live",
+  },
+  jobs: {
+    find: (db, page) => findEndedJobs(db, "a", CUTOFF, page),
+    canGo: ({ namespace, endedTime, run }) =>
+      namespace === "a" && endedTime > 0 && endedTime < CUTOFF && run === "none",
+  },
+};
+
+async function store(tx, jobs) {
+  const rowsOf = (columns) =>
+    jobs.flatMap((job, id) => {
+      const own = columns(job, id);
+      return own ? { SCHED_NAME: job.namespace, JOB_ID: id, ...own } : [];
+    });
+  const key = (id) => ({ JOB_GROUP: "G", JOB_NAME: `${id}` });
+  const occurrence = ({ handler }, id) => ({ TRIGGER_ID: id, SCHED_TIME: 0, HANDLER: handler });
+  const tables = {
+    DETENT_JOBS: rowsOf(({ handler, endedTime }, id) => ({
+      ...{ ...key(id), HANDLER: handler, ENDED_TIME: endedTime },
+      ...{ DEFINITION_HASH: "", TIMING_HASHES: "", REVISION: 1, EDITED_BY: "", EDITED_TIME: 0 },
+    })),
+    QRTZ_TRIGGERS: rowsOf(({ state, next, priority }, id) => ({
+      ...{ ...key(id), TRIGGER_STATE: state, NEXT_FIRE_TIME: next, PRIORITY: priority },
+      ...{ TRIGGER_ID: id, TRIGGER_GROUP: "G", TRIGGER_NAME: `${id}`, TRIGGER_TYPE: "SIMPLE", START_TIME: 0 },
+    })),
+    DETENT_RUNS: rowsOf(
+      (job, id) =>
+        job.run === "live" && { ...occurrence(job, id), RUN_SEQ: id, PRIORITY: 5, STATE: "QUEUED", DUE_TIME: 0 },
+    ),
+    DETENT_HISTORY: rowsOf(
+      (job, id) => job.run === "ended" && { ...occurrence(job, id), STATE: "FAILED", END_TIME: 0 },
+    ),
+  };
+  for (const [table, rows] of Object.entries(tables)) {
+    await tx.q.deleteFrom(table).execute();
+    await insertRows(tx, table, rows);
+  }
+}
+
+async function* pagesOf(db, find, size: number) {
+  let after: unknown;
+  do {
+    const page = await find(db, { after, size });
+    after = page.next;
+    yield page;
+  } while (after);
+}
+
+describe.each(stores)("on %s", (name) => {
+  async function setUp() {
+    const database = await createDatabase(name);
+    const db = await openDatabase(database.url);
+    onTestFinished(() => db.close().then(database.drop));
+    return { database, db };
+  }
+
+  test("a round finds what can go, once, and only that is deleted", async () => {
+    const { database, db } = await setUp();
+    const cases = fc.tuple(fc.array(aJob, { maxLength: 60, size: "max" }), fc.integer({ min: 1, max: 9 }));
+    const property = fc.asyncProperty(cases, async ([jobs, size]) => {
+      await db.transaction((tx) => store(tx, jobs));
+      const idsOf = (chosen) => [...jobs.keys()].filter((id) => chosen(jobs[id]));
+      for (const { find, canGo } of Object.values(SWEEPS)) {
+        const found = (await Array.fromAsync(pagesOf(db, find, size))).flatMap((page) => page.jobs);
+        const expected = idsOf(canGo).map((jobId) => ({ jobId, namespace: jobs[jobId].namespace }));
+        expect(found.sort((a, b) => a.jobId - b.jobId)).toMatchObject(expected);
+      }
+      const offered = idsOf(({ namespace }) => namespace === "a");
+      await db.transaction((tx) => deleteEndedJobs(tx, offered, CUTOFF));
+      const left = await database.query("SELECT JOB_ID FROM DETENT_JOBS ORDER BY JOB_ID");
+      expect(left.map((row) => row.JOB_ID)).toEqual(idsOf((job) => !SWEEPS.jobs.canGo(job)));
+    });
+    await fc.assert(property, { seed: 7, numRuns: 25 });
+  });
+
+  test.skipIf(name === "sqlite")("no page reads far past its size, when all must stay", async () => {
+    const { database, db } = await setUp();
+    const [count, size] = [10_000, 200];
+    const held = {
+      namespace: "a",
+      handler: "h",
+      endedTime: 1,
+      state: "COMPLETE",
+      next: null,
+      priority: 5,
+      run: "live",
+    };
+    await db.transaction((tx) => store(tx, Array(count).fill(held)));
+    const countRowsRead = await rowCounter(database);
+    const run = vi.spyOn(db, "run");
+    for (const [kind, { find }] of Object.entries(SWEEPS)) {
+      for await (const { jobs, isRich } of pagesOf(db, find, size)) {
+        expect({ jobs, isRich }).toEqual({ jobs: [], isRich: false });
+        expect(await countRowsRead(run.mock.lastCall), kind).toBeLessThan(15 * size);
+      }
+    }
+  });
+});
