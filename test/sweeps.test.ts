@@ -1,10 +1,11 @@
-// Upkeep must find every row that can go, and no other, at a cost for each page that does not grow with what stays.
+// A search through a large table must find every row that it wants, and no other, at a bounded cost for each page.
 
 import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { insertRows } from "../server/store/bulk.ts";
 import { openDatabase } from "../server/store/open.ts";
 import { deleteEndedJobs, findEndedJobs, findSpentTriggers } from "../server/store/sweeps.ts";
+import { pausedJobs } from "../server/store/walks.ts";
 import { rowCounter } from "./support/rows-read.ts";
 import { createDatabase, stores } from "./support/stores.ts";
 
@@ -20,6 +21,8 @@ const aJob = fc.record({
   priority: fc.constantFrom(1, 5),
   run: fc.constantFrom("none", "none", "live", "ended"),
 });
+
+const PLAIN = { namespace: "a", handler: "h", endedTime: 0, next: null, priority: 5, run: "none" };
 
 const SWEEPS = {
   triggers: {
@@ -100,18 +103,26 @@ describe.each(stores)("on %s", (name) => {
     await fc.assert(property, { seed: 7, numRuns: 25 });
   });
 
+  test("pauses are found across the strides of a table, however sparse or dense", async () => {
+    const { db } = await setUp();
+    const dense = Array.from({ length: 1500 }, (_, index) => 9990 + index);
+    const paused = new Set([0, ...dense, 31_999]);
+    const jobs = Array.from({ length: 32_000 }, (_, id) => ({
+      ...PLAIN,
+      state: paused.has(id) ? "PAUSED" : "WAITING",
+    }));
+    await db.transaction((tx) => store(tx, jobs));
+    const [, ofTriggers] = pausedJobs("a");
+    const pages = [await ofTriggers(db)];
+    while (pages.at(-1).cursor !== undefined) pages.push(await ofTriggers(db, pages.at(-1).cursor));
+    expect(pages.flatMap((page) => page.jobIds)).toEqual([...paused]);
+    expect(pages.map((page) => page.jobIds.length)).toEqual([12, 1000, 489, 0, 1]);
+  });
+
   test.skipIf(name === "sqlite")("no page reads far past its size, when all must stay", async () => {
     const { database, db } = await setUp();
     const [count, size] = [10_000, 200];
-    const held = {
-      namespace: "a",
-      handler: "h",
-      endedTime: 1,
-      state: "COMPLETE",
-      next: null,
-      priority: 5,
-      run: "live",
-    };
+    const held = { ...PLAIN, endedTime: 1, state: "COMPLETE", run: "live" };
     await db.transaction((tx) => store(tx, Array(count).fill(held)));
     const countRowsRead = await rowCounter(database);
     const run = vi.spyOn(db, "run");

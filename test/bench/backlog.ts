@@ -6,17 +6,17 @@ import { RunState } from "../../gen/detent/v1/run_pb.ts";
 import { type Bench, type Figures, Lab } from "./lab.ts";
 import { steadyStream } from "./lateness.ts";
 import { median, timeMs } from "./statistics.ts";
-import { jobName, onceAt, range, request, storeJobs } from "./work.ts";
+import { handlerName, jobName, onceAt, range, request, storeJobs } from "./work.ts";
 
 const BACKLOG = 200_000;
 const FIRES_PER_SECOND = 200;
 const TRIES = 5;
 
-/** Gives the median milliseconds of each read, and the lateness of another handler's runs. */
+/** Gives the median milliseconds of each read, the lateness of another handler, and the rate once a worker comes. */
 export async function behindBacklog(bench: Bench): Promise<Figures> {
   await using lab = await Lab.open(bench);
   const { rpc } = lab.detent;
-  const [count, group, handler, due] = [bench.sized(BACKLOG), "backlog", "unwatched", onceAt(Date.now())];
+  const [count, group, handler, due] = [bench.sized(BACKLOG), "backlog", handlerName(1), onceAt(Date.now())];
   await storeJobs(rpc, count, (i) => request(i, due, { group, handler }));
   const deadline = Date.now() + 120_000;
   while ((await rpc.listHandlers({})).handlers[0]?.backlog !== BigInt(count)) {
@@ -36,5 +36,11 @@ export async function behindBacklog(bench: Bench): Promise<Figures> {
     for (const _ of range(TRIES)) times.push(await timeMs(read));
     figures[name] = median(times);
   }
-  return { ...(await steadyStream(bench, lab, FIRES_PER_SECOND)), count, ...figures };
+  const { p50Ms, p99Ms } = await steadyStream(bench, lab, FIRES_PER_SECOND);
+
+  const [used, startedAt] = [lab.meter(), Date.now()];
+  await lab.startWorkers({ jobs: count, handlers: 2 });
+  const { committedAt, ran, repeated } = await lab.tally(count);
+  assert.deepEqual({ ran, repeated }, { ran: count, repeated: 0 });
+  return { count, perSecond: (count * 1000) / (committedAt - startedAt), p50Ms, p99Ms, ...figures, ...used() };
 }
