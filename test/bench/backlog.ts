@@ -38,8 +38,9 @@ export async function behindBacklog(bench: Bench): Promise<Figures> {
   }
   const { p50Ms, p99Ms } = await steadyStream(bench, lab, FIRES_PER_SECOND);
 
-  const [used, startedAt] = [lab.meter(), Date.now()];
+  const startedAt = Date.now();
   await lab.startWorkers({ jobs: count, handlers: 2 });
+  const used = lab.meter();
   const { committedAt, ran, repeated } = await lab.tally(count);
   assert.deepEqual({ ran, repeated }, { ran: count, repeated: 0 });
   return { count, perSecond: (count * 1000) / (committedAt - startedAt), p50Ms, p99Ms, ...figures, ...used() };
