@@ -21,13 +21,19 @@ export async function peekRequests(db: Database, ids: number[]): Promise<Map<num
   return new Map((await db.dirtyRead(query)).map((row) => [row.ID, row.REQUEST]));
 }
 
-/** Those of the commands that are committed and still waiting, with their requests where asked for. */
-export async function lockInbox(tx: Session, ids: number[], bytesUpTo: number): Promise<Map<number, string | null>> {
-  const query = sql<{ ID: number; REQUEST: string | null }>`
-    SELECT ID, CASE WHEN OCTET_LENGTH(REQUEST) <= ${bytesUpTo} THEN REQUEST END AS REQUEST
-    FROM DETENT_INBOX ${tx.dialect.use("PRIMARY")}
-    WHERE ID IN ${idList(ids)} AND STATE = 'PENDING' ${tx.dialect.skipLocked}`;
-  return new Map((await rows(tx, query)).map((row) => [row.ID, row.REQUEST]));
+export interface CommittedRow {
+  state: "PENDING" | "APPLIED" | "REFUSED";
+  /** Of a waiting command, unless it is too long. */
+  request: string | null;
+}
+
+/** Those of the commands whose transactions have committed. */
+export async function lockInbox(tx: Session, ids: number[], bytesUpTo: number): Promise<Map<number, CommittedRow>> {
+  const query = sql<CommittedRow & { id: number }>`
+    SELECT ID AS id, STATE AS state,
+      CASE WHEN STATE = 'PENDING' AND OCTET_LENGTH(REQUEST) <= ${bytesUpTo} THEN REQUEST END AS request
+    FROM DETENT_INBOX ${tx.dialect.use("PRIMARY")} WHERE ID IN ${idList(ids)} ${tx.dialect.skipLocked}`;
+  return new Map((await rows(tx, query)).map((row) => [row.id, row]));
 }
 
 export function markInbox(tx: Session, outcomes: { id: number; error?: string }[], now: number): Promise<void> {

@@ -122,5 +122,14 @@ onEachStore((t) => {
       expect(await outcomes()).toEqual(range(30).map(() => "APPLIED"));
       expect(await t.runs()).toHaveLength(30);
     });
+
+    test("two nodes keep the order of commands on one key, over several pages", async () => {
+      await t.addNode();
+      const moves = range(2500).map((n): [string, Json] => ["ScheduleJob", moved(`a${n % 3}`, 10 + n)]);
+      await (await begin(...moves)).commit();
+      await Promise.all(t.nodes.map(({ server }) => server.engine.settle()));
+      expect(new Set(await outcomes())).toEqual(new Set(["APPLIED"]));
+      expect([await t.nextOf("a1"), await t.nextOf("a2"), await t.nextOf("a0")]).toEqual([2507, 2508, 2509]);
+    });
   });
 });

@@ -101,8 +101,11 @@ async function applyLetters(tx: Transaction, letters: Letter[], holds: Holds): P
   };
   const ready: { id: number; edit: Edit }[] = [];
   for (const { id, request, edit } of letters) {
+    const row = committed.get(id);
+    // A peer has dealt with it, so nothing need wait for it.
+    if (row && row.state !== "PENDING") continue;
     // What was read before the commit may not be what was committed.
-    const isCommitted = committed.get(id) === request;
+    const isCommitted = row?.request === request;
     if (edit instanceof Refusal) {
       if (isCommitted) note(id, edit);
       else await holds.add(tx, undefined);
