@@ -15,6 +15,16 @@ export async function lockJobAccess(tx: Session, namespace: string, node: string
 }
 
 /**
+ * Takes a share in JOB_ACCESS, which keeps out every editor but those who only create jobs. The unique keys settle
+ * their conflicts with each other.
+ */
+export async function shareJobAccess(tx: Session, namespace: string): Promise<boolean> {
+  const query = sql`
+    SELECT LOCK_NAME FROM QRTZ_LOCKS WHERE SCHED_NAME = ${namespace} AND LOCK_NAME = 'JOB_ACCESS' ${tx.dialect.forShare}`;
+  return (await rows(tx, query)).length > 0;
+}
+
+/**
  * Takes the namespace's TRIGGER_ACCESS lock, unless another node has it. It never waits, because a frozen node's
  * queued connections would each hold the lock in turn. The holder signs the row, so that an operator can see who it is.
  */
