@@ -90,6 +90,8 @@ export class Attempt implements Run {
       outcome: SUCCEEDED,
       setData: NO_DATA,
       end: EndScope.UNSPECIFIED,
+      output: "",
+      outputChunks: [],
     };
   }
 

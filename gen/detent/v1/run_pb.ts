@@ -14,7 +14,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file detent/v1/run.proto.
  */
 export const file_detent_v1_run: GenFile = /*@__PURE__*/
-  fileDesc("ChNkZXRlbnQvdjEvcnVuLnByb3RvEglkZXRlbnQudjEi1wQKA1J1bhIOCgZydW5faWQYASABKAkSHwoHam9iX2tleRgCIAEoCzIOLmRldGVudC52MS5LZXkSIwoLdHJpZ2dlcl9rZXkYAyABKAsyDi5kZXRlbnQudjEuS2V5Eg8KB2hhbmRsZXIYBCABKAkSMgoOc2NoZWR1bGVkX3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiIKBXN0YXRlGAYgASgOMhMuZGV0ZW50LnYxLlJ1blN0YXRlEg4KBnJlYXNvbhgHIAEoCRIkCghhdHRlbXB0cxgIIAMoCzISLmRldGVudC52MS5BdHRlbXB0Ei4KCnJlYWR5X3RpbWUYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiwKCGRlYWRsaW5lGAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRfdGltZRgLIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoIcHJvZ3Jlc3MYDCABKAkSJwoHc2tpcHBlZBgNIAEoCzIWLmRldGVudC52MS5SdW4uU2tpcHBlZBqTAQoHU2tpcHBlZBINCgVjb3VudBgBIAEoAxI3ChNsYXN0X3NjaGVkdWxlZF90aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIRCgllc3RpbWF0ZWQYAyABKAgSDwoHc3ViamVjdBgEIAEoCRIcCgJieRgFIAEoCzIQLmRldGVudC52MS5TdGFtcCKfAgoHQXR0ZW1wdBIOCgZudW1iZXIYASABKAUSDgoGd29ya2VyGAIgASgJEi4KCnN0YXJ0X3RpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEisKCGxhdGVuZXNzGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEisKCGR1cmF0aW9uGAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEioKB291dGNvbWUYBiABKA4yGS5kZXRlbnQudjEuQXR0ZW1wdE91dGNvbWUSDQoFZXJyb3IYByABKAkSLwoMbGF0ZV9vdXRjb21lGAggASgOMhkuZGV0ZW50LnYxLkF0dGVtcHRPdXRjb21lIpMDCghGaXJlZFJ1bhIOCgZydW5faWQYASABKAkSDwoHYXR0ZW1wdBgCIAEoBRINCgV0b2tlbhgDIAEoCRIfCgdqb2Jfa2V5GAQgASgLMg4uZGV0ZW50LnYxLktleRIjCgt0cmlnZ2VyX2tleRgFIAEoCzIOLmRldGVudC52MS5LZXkSDwoHaGFuZGxlchgGIAEoCRIyCg5zY2hlZHVsZWRfdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKwoEZGF0YRgIIAMoCzIdLmRldGVudC52MS5GaXJlZFJ1bi5EYXRhRW50cnkSDwoHcGF5bG9hZBgJIAEoDBIqCgd0aW1lb3V0GAogASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhQKB3ZlcnNpb24YCyABKANIAIgBARITCgt0cmFjZXBhcmVudBgMIAEoCRorCglEYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIKCghfdmVyc2lvbiLcBAoJUnVuUmVzdWx0Eg0KBXRva2VuGAEgASgJEjMKCXN1Y2NlZWRlZBgCIAEoCzIeLmRldGVudC52MS5SdW5SZXN1bHQuU3VjY2VlZGVkSAASLQoGZmFpbGVkGAMgASgLMhsuZGV0ZW50LnYxLlJ1blJlc3VsdC5GYWlsZWRIABIvCgdzbm9vemVkGAQgASgLMhwuZGV0ZW50LnYxLlJ1blJlc3VsdC5Tbm9vemVkSAASMQoIcmVsZWFzZWQYBSABKAsyHS5kZXRlbnQudjEuUnVuUmVzdWx0LlJlbGVhc2VkSAASNwoLaW50ZXJydXB0ZWQYCCABKAsyIC5kZXRlbnQudjEuUnVuUmVzdWx0LkludGVycnVwdGVkSAASMwoIc2V0X2RhdGEYBiADKAsyIS5kZXRlbnQudjEuUnVuUmVzdWx0LlNldERhdGFFbnRyeRIgCgNlbmQYByABKA4yEy5kZXRlbnQudjEuRW5kU2NvcGUaLgoMU2V0RGF0YUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEaCwoJU3VjY2VlZGVkGiwKBkZhaWxlZBIPCgdtZXNzYWdlGAEgASgJEhEKCXBlcm1hbmVudBgCIAEoCBozCgdTbm9vemVkEigKBWRlbGF5GAEgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uGgoKCFJlbGVhc2VkGjEKC0ludGVycnVwdGVkEg8KB21lc3NhZ2UYASABKAkSEQoJdGltZWRfb3V0GAIgASgIQgkKB291dGNvbWUiLQoMQ2FuY2VsbGF0aW9uEg0KBXRva2VuGAEgASgJEg4KBnJlYXNvbhgCIAEoCSK7AgoFRXZlbnQSIgoEa2luZBgBIAEoDjIULmRldGVudC52MS5FdmVudEtpbmQSKAoEdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGcnVuX2lkGAMgASgJEh8KB2pvYl9rZXkYBCABKAsyDi5kZXRlbnQudjEuS2V5EiMKC3RyaWdnZXJfa2V5GAUgASgLMg4uZGV0ZW50LnYxLktleRIPCgdoYW5kbGVyGAYgASgJEjIKDnNjaGVkdWxlZF90aW1lGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIiCgVzdGF0ZRgIIAEoDjITLmRldGVudC52MS5SdW5TdGF0ZRIOCgZyZWFzb24YCSABKAkSFQoNc2tpcHBlZF9jb3VudBgKIAEoAyqLAgoIUnVuU3RhdGUSGQoVUlVOX1NUQVRFX1VOU1BFQ0lGSUVEEAASFAoQUlVOX1NUQVRFX1FVRVVFRBABEhcKE1JVTl9TVEFURV9FWEVDVVRJTkcQAhIVChFSVU5fU1RBVEVfQkxPQ0tFRBADEhQKEFJVTl9TVEFURV9QQVVTRUQQBBIXChNSVU5fU1RBVEVfU1VDQ0VFREVEEAUSFAoQUlVOX1NUQVRFX0ZBSUxFRBAGEhcKE1JVTl9TVEFURV9DQU5DRUxMRUQQBxIVChFSVU5fU1RBVEVfRVhQSVJFRBAIEhIKDlJVTl9TVEFURV9MT1NUEAkSFQoRUlVOX1NUQVRFX1NLSVBQRUQQCirjAQoOQXR0ZW1wdE91dGNvbWUSHwobQVRURU1QVF9PVVRDT01FX1VOU1BFQ0lGSUVEEAASHQoZQVRURU1QVF9PVVRDT01FX1NVQ0NFRURFRBABEhoKFkFUVEVNUFRfT1VUQ09NRV9GQUlMRUQQAhIbChdBVFRFTVBUX09VVENPTUVfU05PT1pFRBADEh0KGUFUVEVNUFRfT1VUQ09NRV9USU1FRF9PVVQQBBIYChRBVFRFTVBUX09VVENPTUVfTE9TVBAFEh8KG0FUVEVNUFRfT1VUQ09NRV9JTlRFUlJVUFRFRBAGKk8KCEVuZFNjb3BlEhkKFUVORF9TQ09QRV9VTlNQRUNJRklFRBAAEhUKEUVORF9TQ09QRV9UUklHR0VSEAESEQoNRU5EX1NDT1BFX0pPQhACKmIKDFJlc3VsdFN0YXR1cxIdChlSRVNVTFRfU1RBVFVTX1VOU1BFQ0lGSUVEEAASGgoWUkVTVUxUX1NUQVRVU19BQ0NFUFRFRBABEhcKE1JFU1VMVF9TVEFUVVNfU1RBTEUQAiprCglFdmVudEtpbmQSGgoWRVZFTlRfS0lORF9VTlNQRUNJRklFRBAAEhQKEEVWRU5UX0tJTkRfRklSRUQQARIUChBFVkVOVF9LSU5EX0VOREVEEAISFgoSRVZFTlRfS0lORF9TS0lQUEVEEANCPAoNZGV2LmRldGVudC52MVABWh1kZXRlbnQvZ2VuL2RldGVudC92MTtkZXRlbnR2MaoCCURldGVudC5WMWIGcHJvdG8z", [file_detent_v1_job, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChNkZXRlbnQvdjEvcnVuLnByb3RvEglkZXRlbnQudjEi1wQKA1J1bhIOCgZydW5faWQYASABKAkSHwoHam9iX2tleRgCIAEoCzIOLmRldGVudC52MS5LZXkSIwoLdHJpZ2dlcl9rZXkYAyABKAsyDi5kZXRlbnQudjEuS2V5Eg8KB2hhbmRsZXIYBCABKAkSMgoOc2NoZWR1bGVkX3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiIKBXN0YXRlGAYgASgOMhMuZGV0ZW50LnYxLlJ1blN0YXRlEg4KBnJlYXNvbhgHIAEoCRIkCghhdHRlbXB0cxgIIAMoCzISLmRldGVudC52MS5BdHRlbXB0Ei4KCnJlYWR5X3RpbWUYCSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiwKCGRlYWRsaW5lGAogASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRfdGltZRgLIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoIcHJvZ3Jlc3MYDCABKAkSJwoHc2tpcHBlZBgNIAEoCzIWLmRldGVudC52MS5SdW4uU2tpcHBlZBqTAQoHU2tpcHBlZBINCgVjb3VudBgBIAEoAxI3ChNsYXN0X3NjaGVkdWxlZF90aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIRCgllc3RpbWF0ZWQYAyABKAgSDwoHc3ViamVjdBgEIAEoCRIcCgJieRgFIAEoCzIQLmRldGVudC52MS5TdGFtcCLFAgoHQXR0ZW1wdBIOCgZudW1iZXIYASABKAUSDgoGd29ya2VyGAIgASgJEi4KCnN0YXJ0X3RpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEisKCGxhdGVuZXNzGAQgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEisKCGR1cmF0aW9uGAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEioKB291dGNvbWUYBiABKA4yGS5kZXRlbnQudjEuQXR0ZW1wdE91dGNvbWUSDQoFZXJyb3IYByABKAkSLwoMbGF0ZV9vdXRjb21lGAggASgOMhkuZGV0ZW50LnYxLkF0dGVtcHRPdXRjb21lEg4KBm91dHB1dBgJIAEoCRIUCgxvdXRwdXRfYnl0ZXMYCiABKAMixQMKCEZpcmVkUnVuEg4KBnJ1bl9pZBgBIAEoCRIPCgdhdHRlbXB0GAIgASgFEg0KBXRva2VuGAMgASgJEh8KB2pvYl9rZXkYBCABKAsyDi5kZXRlbnQudjEuS2V5EiMKC3RyaWdnZXJfa2V5GAUgASgLMg4uZGV0ZW50LnYxLktleRIPCgdoYW5kbGVyGAYgASgJEjIKDnNjaGVkdWxlZF90aW1lGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIrCgRkYXRhGAggAygLMh0uZGV0ZW50LnYxLkZpcmVkUnVuLkRhdGFFbnRyeRIPCgdwYXlsb2FkGAkgASgMEioKB3RpbWVvdXQYCiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SFAoHdmVyc2lvbhgLIAEoA0gAiAEBEhMKC3RyYWNlcGFyZW50GAwgASgJEhwKD3Jlc3VsdF9tYXlfd2FpdBgNIAEoCEgBiAEBGisKCURhdGFFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgoKCF92ZXJzaW9uQhIKEF9yZXN1bHRfbWF5X3dhaXQimwUKCVJ1blJlc3VsdBINCgV0b2tlbhgBIAEoCRIzCglzdWNjZWVkZWQYAiABKAsyHi5kZXRlbnQudjEuUnVuUmVzdWx0LlN1Y2NlZWRlZEgAEi0KBmZhaWxlZBgDIAEoCzIbLmRldGVudC52MS5SdW5SZXN1bHQuRmFpbGVkSAASLwoHc25vb3plZBgEIAEoCzIcLmRldGVudC52MS5SdW5SZXN1bHQuU25vb3plZEgAEjEKCHJlbGVhc2VkGAUgASgLMh0uZGV0ZW50LnYxLlJ1blJlc3VsdC5SZWxlYXNlZEgAEjcKC2ludGVycnVwdGVkGAggASgLMiAuZGV0ZW50LnYxLlJ1blJlc3VsdC5JbnRlcnJ1cHRlZEgAEjMKCHNldF9kYXRhGAYgAygLMiEuZGV0ZW50LnYxLlJ1blJlc3VsdC5TZXREYXRhRW50cnkSIAoDZW5kGAcgASgOMhMuZGV0ZW50LnYxLkVuZFNjb3BlEg4KBm91dHB1dBgJIAEoCRItCg1vdXRwdXRfY2h1bmtzGAogAygLMhYuZGV0ZW50LnYxLk91dHB1dENodW5rGi4KDFNldERhdGFFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGgsKCVN1Y2NlZWRlZBosCgZGYWlsZWQSDwoHbWVzc2FnZRgBIAEoCRIRCglwZXJtYW5lbnQYAiABKAgaMwoHU25vb3plZBIoCgVkZWxheRgBIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhoKCghSZWxlYXNlZBoxCgtJbnRlcnJ1cHRlZBIPCgdtZXNzYWdlGAEgASgJEhEKCXRpbWVkX291dBgCIAEoCEIJCgdvdXRjb21lIkgKC091dHB1dENodW5rEg4KBm9mZnNldBgBIAEoAxIOCgR0ZXh0GAIgASgJSAASDgoEZGF0YRgDIAEoDEgAQgkKB2NvbnRlbnQiLQoMQ2FuY2VsbGF0aW9uEg0KBXRva2VuGAEgASgJEg4KBnJlYXNvbhgCIAEoCSK7AgoFRXZlbnQSIgoEa2luZBgBIAEoDjIULmRldGVudC52MS5FdmVudEtpbmQSKAoEdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDgoGcnVuX2lkGAMgASgJEh8KB2pvYl9rZXkYBCABKAsyDi5kZXRlbnQudjEuS2V5EiMKC3RyaWdnZXJfa2V5GAUgASgLMg4uZGV0ZW50LnYxLktleRIPCgdoYW5kbGVyGAYgASgJEjIKDnNjaGVkdWxlZF90aW1lGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIiCgVzdGF0ZRgIIAEoDjITLmRldGVudC52MS5SdW5TdGF0ZRIOCgZyZWFzb24YCSABKAkSFQoNc2tpcHBlZF9jb3VudBgKIAEoAyqLAgoIUnVuU3RhdGUSGQoVUlVOX1NUQVRFX1VOU1BFQ0lGSUVEEAASFAoQUlVOX1NUQVRFX1FVRVVFRBABEhcKE1JVTl9TVEFURV9FWEVDVVRJTkcQAhIVChFSVU5fU1RBVEVfQkxPQ0tFRBADEhQKEFJVTl9TVEFURV9QQVVTRUQQBBIXChNSVU5fU1RBVEVfU1VDQ0VFREVEEAUSFAoQUlVOX1NUQVRFX0ZBSUxFRBAGEhcKE1JVTl9TVEFURV9DQU5DRUxMRUQQBxIVChFSVU5fU1RBVEVfRVhQSVJFRBAIEhIKDlJVTl9TVEFURV9MT1NUEAkSFQoRUlVOX1NUQVRFX1NLSVBQRUQQCirjAQoOQXR0ZW1wdE91dGNvbWUSHwobQVRURU1QVF9PVVRDT01FX1VOU1BFQ0lGSUVEEAASHQoZQVRURU1QVF9PVVRDT01FX1NVQ0NFRURFRBABEhoKFkFUVEVNUFRfT1VUQ09NRV9GQUlMRUQQAhIbChdBVFRFTVBUX09VVENPTUVfU05PT1pFRBADEh0KGUFUVEVNUFRfT1VUQ09NRV9USU1FRF9PVVQQBBIYChRBVFRFTVBUX09VVENPTUVfTE9TVBAFEh8KG0FUVEVNUFRfT1VUQ09NRV9JTlRFUlJVUFRFRBAGKk8KCEVuZFNjb3BlEhkKFUVORF9TQ09QRV9VTlNQRUNJRklFRBAAEhUKEUVORF9TQ09QRV9UUklHR0VSEAESEQoNRU5EX1NDT1BFX0pPQhACKmIKDFJlc3VsdFN0YXR1cxIdChlSRVNVTFRfU1RBVFVTX1VOU1BFQ0lGSUVEEAASGgoWUkVTVUxUX1NUQVRVU19BQ0NFUFRFRBABEhcKE1JFU1VMVF9TVEFUVVNfU1RBTEUQAiprCglFdmVudEtpbmQSGgoWRVZFTlRfS0lORF9VTlNQRUNJRklFRBAAEhQKEEVWRU5UX0tJTkRfRklSRUQQARIUChBFVkVOVF9LSU5EX0VOREVEEAISFgoSRVZFTlRfS0lORF9TS0lQUEVEEANCPAoNZGV2LmRldGVudC52MVABWh1kZXRlbnQvZ2VuL2RldGVudC92MTtkZXRlbnR2MaoCCURldGVudC5WMWIGcHJvdG8z", [file_detent_v1_job, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * One occurrence of a trigger, or a record of occurrences that were skipped.
@@ -345,6 +345,21 @@ export type Attempt = Message<"detent.v1.Attempt"> & {
    * @generated from field: detent.v1.AttemptOutcome late_outcome = 8;
    */
   lateOutcome: AttemptOutcome;
+
+  /**
+   * The text that it has left so far. Only GetRun gives it. Past 64 KiB both ends are kept, and a line between them
+   * says how much was left out. It may hold any character, so escape it for a page or a terminal.
+   *
+   * @generated from field: string output = 9;
+   */
+  output: string;
+
+  /**
+   * How many bytes of output it wrote, those left out included. Only GetRun gives it.
+   *
+   * @generated from field: int64 output_bytes = 10;
+   */
+  outputBytes: bigint;
 };
 
 /**
@@ -402,6 +417,21 @@ export type AttemptJson = {
    * @generated from field: detent.v1.AttemptOutcome late_outcome = 8;
    */
   lateOutcome?: AttemptOutcomeJson;
+
+  /**
+   * The text that it has left so far. Only GetRun gives it. Past 64 KiB both ends are kept, and a line between them
+   * says how much was left out. It may hold any character, so escape it for a page or a terminal.
+   *
+   * @generated from field: string output = 9;
+   */
+  output?: string;
+
+  /**
+   * How many bytes of output it wrote, those left out included. Only GetRun gives it.
+   *
+   * @generated from field: int64 output_bytes = 10;
+   */
+  outputBytes?: string;
 };
 
 /**
@@ -490,6 +520,14 @@ export type FiredRun = Message<"detent.v1.FiredRun"> & {
    * @generated from field: string traceparent = 12;
    */
   traceparent: string;
+
+  /**
+   * Nothing but the worker's own room waits for this attempt to end, so a worker with room to spare may hold a plain
+   * success for up to 50 ms, to send it with others.
+   *
+   * @generated from field: optional bool result_may_wait = 13;
+   */
+  resultMayWait?: boolean | undefined;
 };
 
 /**
@@ -571,6 +609,14 @@ export type FiredRunJson = {
    * @generated from field: string traceparent = 12;
    */
   traceparent?: string;
+
+  /**
+   * Nothing but the worker's own room waits for this attempt to end, so a worker with room to spare may hold a plain
+   * success for up to 50 ms, to send it with others.
+   *
+   * @generated from field: optional bool result_may_wait = 13;
+   */
+  resultMayWait?: boolean;
 };
 
 /**
@@ -644,6 +690,21 @@ export type RunResult = Message<"detent.v1.RunResult"> & {
    * @generated from field: detent.v1.EndScope end = 7;
    */
   end: EndScope;
+
+  /**
+   * Text that the attempt leaves, added after any chunks. Of more than 64 KiB in all, both ends are kept. It is kept
+   * even if the result is stale, is added only once if the result is repeated, and is never refused.
+   *
+   * @generated from field: string output = 9;
+   */
+  output: string;
+
+  /**
+   * For a worker that sends output with Heartbeat: the chunks that have not been answered yet.
+   *
+   * @generated from field: repeated detent.v1.OutputChunk output_chunks = 10;
+   */
+  outputChunks: OutputChunk[];
 };
 
 /**
@@ -698,6 +759,21 @@ export type RunResultJson = {
    * @generated from field: detent.v1.EndScope end = 7;
    */
   end?: EndScopeJson;
+
+  /**
+   * Text that the attempt leaves, added after any chunks. Of more than 64 KiB in all, both ends are kept. It is kept
+   * even if the result is stale, is added only once if the result is repeated, and is never refused.
+   *
+   * @generated from field: string output = 9;
+   */
+  output?: string;
+
+  /**
+   * For a worker that sends output with Heartbeat: the chunks that have not been answered yet.
+   *
+   * @generated from field: repeated detent.v1.OutputChunk output_chunks = 10;
+   */
+  outputChunks?: OutputChunkJson[];
 };
 
 /**
@@ -885,6 +961,74 @@ export const RunResult_InterruptedSchema: GenMessage<RunResult_Interrupted, {jso
   messageDesc(file_detent_v1_run, 3, 4);
 
 /**
+ * A part of an attempt's output. Send chunks in order. What lies before the end of an earlier chunk is ignored, so
+ * sending one twice is harmless.
+ *
+ * @generated from message detent.v1.OutputChunk
+ */
+export type OutputChunk = Message<"detent.v1.OutputChunk"> & {
+  /**
+   * How many bytes the attempt had written before it. A worker that drops some output counts those bytes too.
+   *
+   * @generated from field: int64 offset = 1;
+   */
+  offset: bigint;
+
+  /**
+   * @generated from oneof detent.v1.OutputChunk.content
+   */
+  content: {
+    /**
+     * @generated from field: string text = 2;
+     */
+    value: string;
+    case: "text";
+  } | {
+    /**
+     * UTF-8. What is not is shown as U+FFFD.
+     *
+     * @generated from field: bytes data = 3;
+     */
+    value: Uint8Array;
+    case: "data";
+  } | { case: undefined; value?: undefined };
+};
+
+/**
+ * A part of an attempt's output. Send chunks in order. What lies before the end of an earlier chunk is ignored, so
+ * sending one twice is harmless.
+ *
+ * @generated from message detent.v1.OutputChunk
+ */
+export type OutputChunkJson = {
+  /**
+   * How many bytes the attempt had written before it. A worker that drops some output counts those bytes too.
+   *
+   * @generated from field: int64 offset = 1;
+   */
+  offset?: string;
+
+  /**
+   * @generated from field: string text = 2;
+   */
+  text?: string;
+
+  /**
+   * UTF-8. What is not is shown as U+FFFD.
+   *
+   * @generated from field: bytes data = 3;
+   */
+  data?: string;
+};
+
+/**
+ * Describes the message detent.v1.OutputChunk.
+ * Use `create(OutputChunkSchema)` to create a new message.
+ */
+export const OutputChunkSchema: GenMessage<OutputChunk, {jsonType: OutputChunkJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_run, 4);
+
+/**
  * Tells a worker to stop an attempt. It should still send a result.
  *
  * @generated from message detent.v1.Cancellation
@@ -923,7 +1067,7 @@ export type CancellationJson = {
  * Use `create(CancellationSchema)` to create a new message.
  */
 export const CancellationSchema: GenMessage<Cancellation, {jsonType: CancellationJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_run, 4);
+  messageDesc(file_detent_v1_run, 5);
 
 /**
  * Something that happened to a run.
@@ -1052,7 +1196,7 @@ export type EventJson = {
  * Use `create(EventSchema)` to create a new message.
  */
 export const EventSchema: GenMessage<Event, {jsonType: EventJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_run, 5);
+  messageDesc(file_detent_v1_run, 6);
 
 /**
  * The first four are live; the others have ended.

@@ -4,7 +4,7 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
-import type { Cancellation, CancellationJson, Event, EventJson, FiredRun, FiredRunJson, ResultStatus, ResultStatusJson, RunResult, RunResultJson } from "./run_pb.ts";
+import type { Cancellation, CancellationJson, Event, EventJson, FiredRun, FiredRunJson, OutputChunk, OutputChunkJson, ResultStatus, ResultStatusJson, RunResult, RunResultJson } from "./run_pb.ts";
 import { file_detent_v1_run } from "./run_pb.ts";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file detent/v1/work.proto.
  */
 export const file_detent_v1_work: GenFile = /*@__PURE__*/
-  fileDesc("ChRkZXRlbnQvdjEvd29yay5wcm90bxIJZGV0ZW50LnYxIqsBChRXYXRjaFRyaWdnZXJzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEAoIaGFuZGxlcnMYAiADKAkSFQoIY2FwYWNpdHkYAyABKAVIAIgBARIOCgZ3b3JrZXIYBCABKAkSEwoLaGVsZF90b2tlbnMYBSADKAkSFAoMcmVzdW1lX3Rva2VuGAYgASgJEg8KB3Jlc3VtZXMYByABKAhCCwoJX2NhcGFjaXR5IuMBChVXYXRjaFRyaWdnZXJzUmVzcG9uc2USIgoFZmlyZWQYASADKAsyEy5kZXRlbnQudjEuRmlyZWRSdW4SNQoFaGVsbG8YAiABKAsyJi5kZXRlbnQudjEuV2F0Y2hUcmlnZ2Vyc1Jlc3BvbnNlLkhlbGxvEi4KDWNhbmNlbGxhdGlvbnMYAyADKAsyFy5kZXRlbnQudjEuQ2FuY2VsbGF0aW9uGj8KBUhlbGxvEhIKCndhdGNoZXJfaWQYASABKAMSDAoEbm9kZRgCIAEoCRIUCgxyZXN1bWVfdG9rZW4YAyABKAkiTwoTQ29tcGxldGVSdW5zUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSJQoHcmVzdWx0cxgCIAMoCzIULmRldGVudC52MS5SdW5SZXN1bHQikwEKFENvbXBsZXRlUnVuc1Jlc3BvbnNlEjcKB2Fuc3dlcnMYASADKAsyJi5kZXRlbnQudjEuQ29tcGxldGVSdW5zUmVzcG9uc2UuQW5zd2VyGkIKBkFuc3dlchInCgZzdGF0dXMYASABKA4yFy5kZXRlbnQudjEuUmVzdWx0U3RhdHVzEg8KB3dhcm5pbmcYAiABKAkifwoQSGVhcnRiZWF0UmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSLwoFYmVhdHMYAiADKAsyIC5kZXRlbnQudjEuSGVhcnRiZWF0UmVxdWVzdC5CZWF0GicKBEJlYXQSDQoFdG9rZW4YASABKAkSEAoIcHJvZ3Jlc3MYAiABKAkiQwoRSGVhcnRiZWF0UmVzcG9uc2USLgoNY2FuY2VsbGF0aW9ucxgBIAMoCzIXLmRldGVudC52MS5DYW5jZWxsYXRpb24iVwoSV2F0Y2hFdmVudHNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIOCgZjdXJzb3IYAiABKAkSDQoFZ3JvdXAYAyABKAkSDwoHaGFuZGxlchgEIAEoCSJHChNXYXRjaEV2ZW50c1Jlc3BvbnNlEiAKBmV2ZW50cxgBIAMoCzIQLmRldGVudC52MS5FdmVudBIOCgZjdXJzb3IYAiABKAlCPAoNZGV2LmRldGVudC52MVABWh1kZXRlbnQvZ2VuL2RldGVudC92MTtkZXRlbnR2MaoCCURldGVudC5WMWIGcHJvdG8z", [file_detent_v1_run]);
+  fileDesc("ChRkZXRlbnQvdjEvd29yay5wcm90bxIJZGV0ZW50LnYxIqsBChRXYXRjaFRyaWdnZXJzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEAoIaGFuZGxlcnMYAiADKAkSFQoIY2FwYWNpdHkYAyABKAVIAIgBARIOCgZ3b3JrZXIYBCABKAkSEwoLaGVsZF90b2tlbnMYBSADKAkSFAoMcmVzdW1lX3Rva2VuGAYgASgJEg8KB3Jlc3VtZXMYByABKAhCCwoJX2NhcGFjaXR5IuMBChVXYXRjaFRyaWdnZXJzUmVzcG9uc2USIgoFZmlyZWQYASADKAsyEy5kZXRlbnQudjEuRmlyZWRSdW4SNQoFaGVsbG8YAiABKAsyJi5kZXRlbnQudjEuV2F0Y2hUcmlnZ2Vyc1Jlc3BvbnNlLkhlbGxvEi4KDWNhbmNlbGxhdGlvbnMYAyADKAsyFy5kZXRlbnQudjEuQ2FuY2VsbGF0aW9uGj8KBUhlbGxvEhIKCndhdGNoZXJfaWQYASABKAMSDAoEbm9kZRgCIAEoCRIUCgxyZXN1bWVfdG9rZW4YAyABKAkiTwoTQ29tcGxldGVSdW5zUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSJQoHcmVzdWx0cxgCIAMoCzIULmRldGVudC52MS5SdW5SZXN1bHQikwEKFENvbXBsZXRlUnVuc1Jlc3BvbnNlEjcKB2Fuc3dlcnMYASADKAsyJi5kZXRlbnQudjEuQ29tcGxldGVSdW5zUmVzcG9uc2UuQW5zd2VyGkIKBkFuc3dlchInCgZzdGF0dXMYASABKA4yFy5kZXRlbnQudjEuUmVzdWx0U3RhdHVzEg8KB3dhcm5pbmcYAiABKAkiwwEKEEhlYXJ0YmVhdFJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEi8KBWJlYXRzGAIgAygLMiAuZGV0ZW50LnYxLkhlYXJ0YmVhdFJlcXVlc3QuQmVhdBprCgRCZWF0Eg0KBXRva2VuGAEgASgJEhAKCHByb2dyZXNzGAIgASgJEi0KDW91dHB1dF9jaHVua3MYAyADKAsyFi5kZXRlbnQudjEuT3V0cHV0Q2h1bmsSEwoLb3V0cHV0X29ubHkYBCABKAgiQwoRSGVhcnRiZWF0UmVzcG9uc2USLgoNY2FuY2VsbGF0aW9ucxgBIAMoCzIXLmRldGVudC52MS5DYW5jZWxsYXRpb24iVwoSV2F0Y2hFdmVudHNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIOCgZjdXJzb3IYAiABKAkSDQoFZ3JvdXAYAyABKAkSDwoHaGFuZGxlchgEIAEoCSJHChNXYXRjaEV2ZW50c1Jlc3BvbnNlEiAKBmV2ZW50cxgBIAMoCzIQLmRldGVudC52MS5FdmVudBIOCgZjdXJzb3IYAiABKAlCPAoNZGV2LmRldGVudC52MVABWh1kZXRlbnQvZ2VuL2RldGVudC92MTtkZXRlbnR2MaoCCURldGVudC5WMWIGcHJvdG8z", [file_detent_v1_run]);
 
 /**
  * @generated from message detent.v1.WatchTriggersRequest
@@ -412,6 +412,20 @@ export type HeartbeatRequest_Beat = Message<"detent.v1.HeartbeatRequest.Beat"> &
    * @generated from field: string progress = 2;
    */
   progress: string;
+
+  /**
+   * Output since the last answered beat, which GetRun then shows. It is never refused.
+   *
+   * @generated from field: repeated detent.v1.OutputChunk output_chunks = 3;
+   */
+  outputChunks: OutputChunk[];
+
+  /**
+   * The beat only carries output: it restarts no timeout, so printing does not keep a hung handler alive.
+   *
+   * @generated from field: bool output_only = 4;
+   */
+  outputOnly: boolean;
 };
 
 /**
@@ -431,6 +445,20 @@ export type HeartbeatRequest_BeatJson = {
    * @generated from field: string progress = 2;
    */
   progress?: string;
+
+  /**
+   * Output since the last answered beat, which GetRun then shows. It is never refused.
+   *
+   * @generated from field: repeated detent.v1.OutputChunk output_chunks = 3;
+   */
+  outputChunks?: OutputChunkJson[];
+
+  /**
+   * The beat only carries output: it restarts no timeout, so printing does not keep a hung handler alive.
+   *
+   * @generated from field: bool output_only = 4;
+   */
+  outputOnly?: boolean;
 };
 
 /**
@@ -445,7 +473,8 @@ export const HeartbeatRequest_BeatSchema: GenMessage<HeartbeatRequest_Beat, {jso
  */
 export type HeartbeatResponse = Message<"detent.v1.HeartbeatResponse"> & {
   /**
-   * The attempts that were cancelled or superseded. Every other one has its full timeout again.
+   * The attempts that were cancelled or superseded. Every other one has its full timeout again, unless its beat
+   * was `output_only`.
    *
    * @generated from field: repeated detent.v1.Cancellation cancellations = 1;
    */
@@ -457,7 +486,8 @@ export type HeartbeatResponse = Message<"detent.v1.HeartbeatResponse"> & {
  */
 export type HeartbeatResponseJson = {
   /**
-   * The attempts that were cancelled or superseded. Every other one has its full timeout again.
+   * The attempts that were cancelled or superseded. Every other one has its full timeout again, unless its beat
+   * was `output_only`.
    *
    * @generated from field: repeated detent.v1.Cancellation cancellations = 1;
    */
