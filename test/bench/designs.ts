@@ -2,12 +2,12 @@
 // completes the same cron triggers in batches. The figure is MySQL's CPU for a fire, with the purge that follows.
 
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Connection, createConnection } from "mysql2/promise";
 import { openDatabase } from "../../server/startup/open-database.ts";
 import { bulkValues } from "../../server/store/mysql/bulk.ts";
 import { createSchema } from "../support/stores.ts";
 import type { Bench, Figures, Trial } from "./lab.ts";
+import { purged } from "./purge.ts";
 import { cpuSeconds } from "./usage.ts";
 import { DAY_MS, jobName, range } from "./work.ts";
 
@@ -70,10 +70,10 @@ async function timeDesign(bench: Bench, design: Design): Promise<Figures> {
   // At its first fire a trigger's row grows by PREV_FIRE_TIME, so InnoDB has to make room in its page.
   for (const [day, name] of ["firstFireUs", "laterFireUs"].entries()) {
     await db.query("TRUNCATE DETENT_HISTORY; TRUNCATE HISTORY_BATCHES");
-    await purged(db);
+    await purged(bench.mysql.url);
     const before = cpuSeconds(pid);
     for (const _ of range(count, BATCH)) await fireAndComplete(db, design, day);
-    await purged(db);
+    await purged(bench.mysql.url);
     figures[name] = ((cpuSeconds(pid) - before) * 1e6) / count;
   }
   return figures;
@@ -114,14 +114,4 @@ async function fireAndComplete(db: Connection, design: Design, day: number): Pro
      ${design.start(ids)}; COMMIT`,
   );
   await db.query(`BEGIN; ${design.end(ids)}; ${design.record(ids)}; COMMIT`);
-}
-
-/** The history list is cut short only now and then, so this asks whether purge has caught up instead. */
-async function purged(db: Connection): Promise<void> {
-  for (let tries = 0; tries < 300; tries++) {
-    await sleep(200);
-    const [[{ Status }]] = await db.query("SHOW ENGINE INNODB STATUS");
-    if (Status.includes("state: running but idle")) return;
-  }
-  assert.fail("InnoDB was still purging after a minute");
 }

@@ -1,19 +1,18 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { createInterface } from "node:readline";
-import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { Detent } from "../../sdk/index.ts";
-import { cleanEnv, type DetentNode, logOf, startNode } from "../support/node.ts";
-import { type Child, startChild } from "../support/process.ts";
+import { type DetentNode, logOf, startNode } from "../support/node.ts";
+import { FaultProxy } from "../support/proxy.ts";
 import { createDatabase, createSchema, type Database } from "../support/stores.ts";
 import { speakJson } from "./clients.ts";
+import { LineProcess, PATIENCE_MS } from "./line-process.ts";
+import { purged } from "./purge.ts";
 import { cpuSeconds, memoryMb } from "./usage.ts";
 import type { Tally, WorkerPlan } from "./worker.ts";
 
 const WORKER = fileURLToPath(new URL("worker.ts", import.meta.url));
 const PINO_WARN = 40;
-const PATIENCE_MS = 60_000;
 
 /** What all the trials of one `npm run bench` share. */
 export interface Bench {
@@ -47,6 +46,10 @@ export type Trial = (bench: Bench) => Promise<Figures>;
 
 export interface LabOptions extends Setup {
   args?: string[];
+  /** Flags for the Node.js of each server, such as a limit on its heap. */
+  nodeOptions?: string;
+  /** Puts the database this far from the servers. */
+  roundTripMs?: number;
   /** One that outlives the lab. Default: a fresh one. */
   database?: Database;
 }
@@ -61,20 +64,31 @@ export class Lab {
   readonly #cleanups = new AsyncDisposableStack();
   #mysqlPid: number | undefined;
   #json: boolean | undefined;
-  #worker: Child | undefined;
-  #answers: AsyncIterator<string>;
+  #mysqlUrl: string | undefined;
+  #worker: LineProcess | undefined;
 
   static async open(bench: Bench, options: LabOptions = {}): Promise<Lab> {
-    const { nodes = 1, args, runtime, sqlite, json, database } = { ...bench.setup, ...options };
+    const {
+      nodes = 1,
+      args,
+      runtime,
+      sqlite,
+      json,
+      database,
+      nodeOptions,
+      roundTripMs,
+    } = { ...bench.setup, ...options };
     assert(!runtime || existsSync(runtime), "`npm ci --prefix test/runtimes` installs it");
     const lab = new Lab();
     lab.#json = json;
     lab.#mysqlPid = sqlite ? undefined : bench.mysql.pid;
+    lab.#mysqlUrl = sqlite ? undefined : bench.mysql.url;
     lab.database = database ?? (await (sqlite ? createDatabase("sqlite") : createSchema(bench.mysql.url)));
     if (!database) lab.#cleanups.defer(lab.database.drop);
-    const env = bench.nodeOptions ? { NODE_OPTIONS: bench.nodeOptions } : {};
+    const url = roundTripMs ? await lab.#distantUrl(roundTripMs) : lab.database.url;
+    const env = { NODE_OPTIONS: [process.env.NODE_OPTIONS, bench.nodeOptions, nodeOptions].join(" ").trim() };
     const start = async () => {
-      const node = await startNode({ database: lab.database, args, runtime, env, checkout: bench.checkout });
+      const node = await startNode({ database: url, args, runtime, env, checkout: bench.checkout });
       lab.#cleanups.defer(() => stopNode(node));
       lab.nodes.push(node);
     };
@@ -89,23 +103,23 @@ export class Lab {
     return lab;
   }
 
-  /** Starts the process that holds the workers, and waits until all of them watch. */
+  /** Starts a process that holds workers, and waits until all of them watch. Tallies come from the latest one. */
   async startWorkers(plan: Omit<WorkerPlan, "addresses">, nodes = this.nodes): Promise<void> {
     const addresses = nodes.map((node) => node.address);
-    const worker = startChild(process.execPath, [WORKER, JSON.stringify({ json: this.#json, ...plan, addresses })], {
-      env: cleanEnv(),
-    });
+    const worker = new LineProcess(WORKER, { json: this.#json, ...plan, addresses });
     this.#cleanups.defer(() => worker.kill());
-    worker.process.stderr.pipe(process.stderr);
     this.#worker = worker;
-    this.#answers = createInterface(worker.process.stdout)[Symbol.asyncIterator]();
-    await this.#answer(PATIENCE_MS);
+    await worker.answer();
   }
 
   /** Waits until the workers have had `successes` committed in all, or until the deadline. */
   tally(successes: number, deadline = Date.now() + PATIENCE_MS + successes * 2): Promise<Tally> {
-    this.#worker.process.stdin.write(`${successes} ${deadline}\n`);
-    return this.#answer(deadline - Date.now() + PATIENCE_MS);
+    return this.#worker.ask([successes, deadline], deadline - Date.now() + PATIENCE_MS);
+  }
+
+  /** Waits for the work that the database still owes. */
+  async settle(): Promise<void> {
+    if (this.#mysqlUrl) await purged(this.#mysqlUrl);
   }
 
   /** Fails unless each of `count` jobs ran once, none early, and is in the history from `since` on. */
@@ -119,30 +133,32 @@ export class Lab {
     assert(lateness.minMs >= 0, `a job ran ${-lateness.minMs} ms early`);
   }
 
-  /** Returns a function that gives the CPU seconds used since now, and the servers' peak memory since they started. */
+  /**
+   * Returns a function that gives the CPU seconds used since now, and the servers' peak memory since they started.
+   * A server that has ended by then is left out.
+   */
   meter(): () => Figures {
-    const pids = {
-      serverCpuS: this.nodes.map((node) => node.pid),
-      workerCpuS: [this.#worker?.pid ?? process.pid],
-      ...(this.#mysqlPid && { mysqlCpuS: [this.#mysqlPid] }),
-    };
-    const used = (group: number[]) => group.reduce((sum, pid) => sum + cpuSeconds(pid), 0);
-    const before = Object.entries(pids).map(([name, group]) => [name, used(group)] as const);
+    const servers = () => this.nodes.filter((node) => node.running()).map((node) => node.pid);
+    const [worker, mysql] = [this.#worker?.pid ?? process.pid, this.#mysqlPid];
+    const before = new Map([...servers(), worker, mysql].filter(Boolean).map((pid) => [pid, cpuSeconds(pid)]));
+    const usedBy = (pid: number) => cpuSeconds(pid) - (before.get(pid) ?? 0);
     return () => ({
-      ...Object.fromEntries(before.map(([name, seconds]) => [name, used(pids[name]) - seconds])),
-      peakMb: Math.max(...this.nodes.map((node) => memoryMb(node.pid, "VmHWM"))),
+      serverCpuS: servers().reduce((sum, pid) => sum + usedBy(pid), 0),
+      workerCpuS: usedBy(worker),
+      ...(mysql && { mysqlCpuS: usedBy(mysql) }),
+      peakMb: Math.max(0, ...servers().map((pid) => memoryMb(pid, "VmHWM"))),
     });
+  }
+
+  async #distantUrl(roundTripMs: number): Promise<string> {
+    const proxy = await FaultProxy.start(Number(new URL(this.database.url).port || 3306));
+    this.#cleanups.defer(() => proxy.stop());
+    proxy.roundTripMs = roundTripMs;
+    return proxy.route(this.database.url);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.#cleanups.disposeAsync();
-  }
-
-  async #answer(patienceMs: number) {
-    const line = await Promise.race([this.#answers.next(), sleep(patienceMs, undefined, { ref: false })]);
-    assert(line, `the workers had not answered after ${patienceMs} ms`);
-    assert(!line.done, "the workers' process ended");
-    return JSON.parse(line.value);
   }
 }
 

@@ -8,7 +8,7 @@ import { Overrun } from "./ahead.ts";
 import type { Bench, Figures } from "./lab.ts";
 import { buildPeers } from "./peers.ts";
 import { report } from "./report.ts";
-import { formatNumber, type Results } from "./results.ts";
+import { formatFigures, type Results } from "./results.ts";
 import { PEER_TRIALS, RUN_ONCE, SCENARIOS, TRIALS } from "./scenarios.ts";
 
 const MAX_OVERRUNS = 4;
@@ -72,8 +72,7 @@ async function record(name: string, bench: Bench): Promise<void> {
   try {
     const figures = await measure(name, bench);
     results.trials[trial] = [...(results.trials[trial] ?? []), figures];
-    const summary = Object.entries(figures).map(([name, value]) => `${name} ${formatNumber(value)}`);
-    console.error(`${trial} (${Math.round((Date.now() - startedAt) / 1000)} s): ${summary.join("; ")}`);
+    console.error(`${trial} (${Math.round((Date.now() - startedAt) / 1000)} s): ${formatFigures(figures)}`);
   } catch (error) {
     console.error(`${trial} failed:`, error);
     results.failures.push(`${trial}: ${error.message.split("\n")[0]}`);

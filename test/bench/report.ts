@@ -1,5 +1,6 @@
+import { CELLS } from "./bystanders/trials.ts";
 import { type Floor, floorsOf } from "./floors.ts";
-import { formatNumber, medianOf, type Results, valuesOf } from "./results.ts";
+import { formatFigures, formatNumber, medianOf, type Results, valuesOf } from "./results.ts";
 import { cellName, SETUPS } from "./setups.ts";
 
 const COLUMNS = {
@@ -22,6 +23,7 @@ export function report(results: Results): string {
     `${results.machine}. Figures are medians, with the range in brackets.${scaled}`,
     trialsTable(results),
     wideTable(results),
+    bystandersTable(results),
     ...PAIRS.map((name) => pairTable(results, name)),
     table(["Measure", "Result", "Floor", "Met"], floorsOf(results).map(floorRow)),
     results.failures.map((failure) => `- Failed: ${failure}`).join("\n"),
@@ -32,7 +34,7 @@ export function report(results: Results): string {
 
 function trialsTable(results: Results): string {
   const rows = Object.entries(results.trials)
-    .filter(([trial]) => !PAIRS.includes(trial.split("-")[0]))
+    .filter(([trial]) => !PAIRS.includes(trial.split("-")[0]) && !trial.startsWith("bystanders:"))
     .map(([trial, runs]) => {
       const cell = (figure: string) => {
         const values = valuesOf(results, trial, figure);
@@ -45,6 +47,30 @@ function trialsTable(results: Results): string {
       return [trial, String(runs.length), ...Object.keys(COLUMNS).map(cell), rest];
     });
   return table(["Trial", "Runs", ...Object.values(COLUMNS), "Also"], rows);
+}
+
+/** The bystanders' lateness is given as the median and the worst. */
+function bystandersTable(results: Results): string {
+  const rows = CELLS.flatMap(({ trial, name, size, row }) =>
+    ["", " (against)"].flatMap((suffix) =>
+      (results.trials[trial + suffix] ?? []).map((figures) => {
+        const { sameP50Ms, sameMaxMs, otherP50Ms, otherMaxMs, seconds, peakMb, reached, ...own } = figures;
+        return [
+          name + suffix,
+          size,
+          [sameP50Ms, sameMaxMs].map(formatNumber).join(" / "),
+          [otherP50Ms, otherMaxMs].map(formatNumber).join(" / "),
+          formatNumber(seconds),
+          formatNumber(peakMb),
+          formatFigures(own),
+          row.right,
+          reached ? "yes" : "**no**",
+        ];
+      }),
+    ),
+  );
+  const lateness = ["Same namespace, p50 / max ms", "Another, p50 / max ms"];
+  return table(["Load", "Size", ...lateness, "Seconds", "Peak MB", "Figures", "Right", "Reached"], rows);
 }
 
 /** Each cell is a trial's main figure. */

@@ -22,3 +22,8 @@ export function formatNumber(value: number): string {
   const size = Math.abs(value);
   return value.toLocaleString("en-US", { maximumFractionDigits: size >= 100 ? 0 : size >= 10 ? 1 : 2 });
 }
+
+export const formatFigures = (figures: Figures): string =>
+  Object.entries(figures)
+    .map(([name, value]) => `${name} ${formatNumber(value)}`)
+    .join("; ");

@@ -2,6 +2,7 @@
 
 import { behindBacklog } from "./backlog.ts";
 import { burst } from "./burst.ts";
+import { BYSTANDER_SCENARIOS, BYSTANDER_TRIALS } from "./bystanders/trials.ts";
 import { inBatches, oneByOne, storing } from "./calls.ts";
 import { crowdedBurst, crowdedDatabase, idle, sparseDatabase } from "./crowded.ts";
 import { DESIGNS } from "./designs.ts";
@@ -56,6 +57,7 @@ export const TRIALS: Record<string, Trial> = {
   soak,
   ...DESIGNS,
   ...WIDE,
+  ...BYSTANDER_TRIALS,
   ...PEER_TRIALS,
 };
 
@@ -64,6 +66,7 @@ export const RUN_ONCE = new Set([
   ...["steady", "quartz:steady", "cross-node", "burst-large", "idle", "backlog", "edits-few", "edits-many", "soak"],
   ...PEOPLE,
   ...Object.keys(WIDE),
+  ...Object.keys(BYSTANDER_TRIALS),
 ]);
 
 const HEADLINE = {
@@ -93,6 +96,7 @@ export const SCENARIOS: Record<string, string[]> = {
   "burst-named": ["burst-named"],
   soak: ["soak"],
   people: PEOPLE,
+  ...BYSTANDER_SCENARIOS,
   designs: Object.keys(DESIGNS),
   wide: Object.keys(WIDE),
   ...Object.fromEntries(

@@ -1,8 +1,9 @@
 // The jobs that every benchmark schedules: the same as the peers get.
 
-import { timestampFromMs } from "@bufbuild/protobuf/wkt";
+import { durationFromMs, timestampFromMs } from "@bufbuild/protobuf/wkt";
 import moment from "moment-timezone";
 import pMap from "p-map";
+import { MisfirePolicy } from "../../gen/detent/v1/schedule_pb.ts";
 import { LIMITS } from "../../server/limits.ts";
 import type { SchedulerClient } from "../support/client.ts";
 
@@ -23,6 +24,13 @@ export const jobName = (i: number) => `job-${i}`;
 export const indexOf = (name: string) => Number(name.slice("job-".length));
 
 export const onceAt = (ms: number) => ({ schedule: { case: "once" as const, value: { at: timestampFromMs(ms) } } });
+
+/** It catches up, so that a slot which is late shows as late and is not skipped. */
+export const everyFrom = (first: number, everyMs: number) => ({
+  schedule: { case: "interval" as const, value: { every: durationFromMs(everyMs) } },
+  startTime: timestampFromMs(first),
+  misfire: { policy: MisfirePolicy.CATCH_UP },
+});
 
 /** A daily trigger that is next due at `ms`, a whole second, in one of several zones. */
 export function dailyAt(ms: number, i: number) {

@@ -1,8 +1,9 @@
 // The process that holds a benchmark's workers. Its argument is a WorkerPlan in JSON. It prints "ready", and then
-// answers each line "SUCCESSES DEADLINE" with a Tally, once that many have been committed in all or the time has come.
+// answers each [SUCCESSES, DEADLINE] with a Tally, once that many have been committed in all or the time has come.
 
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Detent, type Run } from "../../sdk/index.ts";
 import { speakJson } from "./clients.ts";
 import { percentiles } from "./statistics.ts";
@@ -16,9 +17,15 @@ export interface WorkerPlan {
   watchers?: number;
   capacity?: number;
   handlers?: number;
+  /** The number of the first handler. Default 0. */
+  firstHandler?: number;
+  /** How long each run takes. Default: no time. */
+  handlerMs?: number;
   namespaces?: number;
   json?: boolean;
   failFirstAttempt?: boolean;
+  /** Every attempt fails, with this message. */
+  failWith?: string;
 }
 
 export interface Tally {
@@ -32,22 +39,23 @@ export interface Tally {
 }
 
 const plan: WorkerPlan = JSON.parse(process.argv[2]);
-const { addresses, jobs, capacity = 4000, handlers = 1, namespaces = 1 } = plan;
+const { addresses, jobs, capacity = 4000, handlers = 1, firstHandler = 0, namespaces = 1 } = plan;
 const { watchers = Math.max(addresses.length, namespaces) } = plan;
 
 const hasRun = new Uint8Array(jobs);
 const tally = { committedAt: 0, committed: 0, ran: 0, repeated: 0 };
 const progress = new EventEmitter();
-const plannedFailure = new Error("planned");
+const plannedFailure = new Error(plan.failWith ?? "planned");
 const complaints = new Set<string>();
 let lateness: number[] = [];
 
 function handle(run: Run) {
-  if (plan.failFirstAttempt && run.attempt === 1) throw plannedFailure;
+  if (plan.failWith || (plan.failFirstAttempt && run.attempt === 1)) throw plannedFailure;
   lateness.push(Date.now() - run.scheduledTime.getTime());
   const index = indexOf(run.jobKey.name);
   tally[hasRun[index] ? "repeated" : "ran"]++;
   hasRun[index] = 1;
+  if (plan.handlerMs) return sleep(plan.handlerMs);
 }
 
 /** A thousand workers that lose their streams all say the same. */
@@ -72,7 +80,7 @@ function connect(address: string, namespace: string): Detent {
   return detent;
 }
 
-const table = Object.fromEntries(Array.from({ length: handlers }, (_, i) => [handlerName(i), handle]));
+const table = Object.fromEntries(Array.from({ length: handlers }, (_, i) => [handlerName(firstHandler + i), handle]));
 for (let first = 0; first < watchers; first += 50) {
   const wave = Array.from({ length: Math.min(50, watchers - first) }, (_, i) => first + i);
   const clients = wave.map((i) => connect(addresses[i % addresses.length], namespaceName(i % namespaces)));
@@ -81,7 +89,7 @@ for (let first = 0; first < watchers; first += 50) {
 console.log('"ready"');
 
 for await (const line of createInterface(process.stdin)) {
-  const [successes, deadline] = line.split(" ").map(Number);
+  const [successes, deadline] = JSON.parse(line);
   const alarm = setTimeout(() => progress.emit("change"), deadline - Date.now() + 5);
   while (tally.committed < successes && Date.now() < deadline) await once(progress, "change");
   clearTimeout(alarm);

@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 
 /** A point in a MySQL conversation: a statement, in a transaction that has already sent `after`. */
 export interface Moment {
@@ -31,6 +32,8 @@ export class FaultProxy {
   target: number;
   /** What matches in a client's packets becomes spaces, as if the server parsed it and paid it no heed. */
   ignored?: RegExp;
+  /** Half of it is added in each direction. */
+  roundTripMs = 0;
   readonly #listener = createServer({ noDelay: true }, (client) => this.#accept(client));
   readonly #links = new Set<Link>();
   #stalled?: Promise<void>;
@@ -119,15 +122,21 @@ export class FaultProxy {
 
   async #pump(link: Link, from: Socket, to: Socket, mayPass: (chunk: Buffer) => boolean | Promise<boolean>) {
     from.on("error", () => {});
+    let inTransit: Promise<unknown> | undefined;
     try {
       for await (const chunk of from) {
         await this.#stalled;
         if (!(await mayPass(chunk))) break;
-        if (!link.dropped) to.write(chunk);
+        if (link.dropped) continue;
+        // Once a chunk has been delayed, the later ones queue behind it to keep their order.
+        if (this.roundTripMs > 0) inTransit = Promise.all([inTransit, sleep(this.roundTripMs / 2)]);
+        if (inTransit) inTransit = inTransit.then(() => to.write(chunk));
+        else to.write(chunk);
       }
     } catch {
       // A reset ends the connection just as a close does.
     }
+    await inTransit;
     await this.#stalled;
     if (!link.dropped) to.destroySoon();
   }
