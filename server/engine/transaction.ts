@@ -9,7 +9,7 @@ import type { Session } from "../store/database.ts";
 import { saveHistory } from "../store/history.ts";
 import { saveJobs } from "../store/jobs.ts";
 import { appendToJournal } from "../store/journal.ts";
-import { lockJobAccess } from "../store/locks.ts";
+import { lockJobAccess, shareJobAccess } from "../store/locks.ts";
 import { createNamespace, type NamespaceStatus, readNamespaceStatus } from "../store/namespaces.ts";
 import { RowChanges } from "../store/row-changes.ts";
 import { saveRuns } from "../store/runs.ts";
@@ -22,12 +22,13 @@ import { releaseWaiters } from "./release-waiters.ts";
 /**
  * What a transaction holds from its start:
  * - `edit`: JOB_ACCESS, so it may write jobs.
+ * - `create`: a share in JOB_ACCESS, so it may insert jobs whose keys are new.
  * - `start`: a share in the namespace's row, so it may start attempts under settings that cannot change.
  * - `plain`: nothing.
  *
  * Rows are then locked in the order triggers, runs, history.
  */
-export type Mode = "edit" | "start" | "plain";
+export type Mode = "edit" | "create" | "start" | "plain";
 
 /** One transaction in one namespace. Services record their changes here, and `flush` writes them in bulk. */
 export class Transaction implements Session {
@@ -145,7 +146,9 @@ export async function transact<T>(
   await context.ids.restock();
   const done = await context.db.transaction(async (session) => {
     const [hasLock, status] = await Promise.all([
-      mode !== "edit" || lockJobAccess(session, namespace, context.name),
+      mode === "create"
+        ? shareJobAccess(session, namespace)
+        : mode !== "edit" || lockJobAccess(session, namespace, context.name),
       readNamespaceStatus(session, namespace, context.name, mode === "start"),
     ]);
     if (!hasLock || !status) return NO_NAMESPACE;
