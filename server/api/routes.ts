@@ -15,6 +15,7 @@ import type { Caller } from "./caller.ts";
 import { editHandlers } from "./edits.ts";
 import { toConnectError } from "./errors.ts";
 import { healthHandlers } from "./health.ts";
+import { incidentHandlers } from "./incidents.ts";
 import { readHandlers } from "./reads/index.ts";
 import { addReflection } from "./reflection.ts";
 import type { UnaryRpc } from "./transport/grpc.ts";
@@ -51,7 +52,12 @@ const callerKey = createContextKey<Caller | undefined>(undefined);
 export function createRoutes(backend: Backend): Routes {
   const { engine, keyring, logger, patience } = backend;
   const handlers = wrapHandlers(
-    { ...editHandlers(engine), ...readHandlers(engine), ...workHandlers(engine, patience) },
+    {
+      ...editHandlers(engine),
+      ...readHandlers(engine),
+      ...incidentHandlers(engine),
+      ...workHandlers(engine, patience),
+    },
     logger,
   );
 

@@ -21,6 +21,15 @@ export interface JobPolicy {
   deliverWithinMs: number;
   atMostOnce: boolean;
   overlap: "allow" | "skip" | "queueOne" | "cancelEarlier";
+  /** Absent when the job sets none of it, so that the digests of older definitions and requests still match. */
+  incidents?: IncidentPolicy;
+}
+
+/** Holds only what differs from the defaults in incidents/incident.ts. */
+export interface IncidentPolicy {
+  graceMs?: number;
+  failuresInARow?: number;
+  lastSuccessMetric?: true;
 }
 
 /** Rows hold only what differs from these, so they are part of the stored format. */

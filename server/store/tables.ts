@@ -2,6 +2,7 @@
 
 import type { Generated } from "kysely";
 import type { EditAction } from "../domain/audit.ts";
+import type { IncidentKind, IncidentScope } from "../domain/incidents/incident.ts";
 import type { EndedState, LiveState } from "../domain/run.ts";
 import type { TriggerState } from "../domain/trigger.ts";
 
@@ -157,6 +158,44 @@ export interface StatsRow {
   BACKLOG: number;
 }
 
+/** What an incident and each of its troubles say of what went wrong. */
+export interface FindingColumns {
+  SCHED_NAME: string;
+  KIND: IncidentKind;
+  JOB_GROUP: string | null;
+  JOB_NAME: string | null;
+  HANDLER: string;
+  REASON: string;
+  RUN_ID: string | null;
+  LAST_TROUBLE_TIME: number;
+}
+
+export interface IncidentRow extends FindingColumns {
+  INCIDENT_ID: number;
+  SCOPE: IncidentScope;
+  JOB_COUNT: number;
+  OPENED_TIME: number;
+  SETTLE_TIME: number | null;
+  /** 0 while it is open. */
+  CLOSED_TIME: number;
+  RESOLUTION: string | null;
+  CLOSED_BY: string | null;
+  SUBJECT: string;
+  JOINED_TIME: number;
+  RELAPSES: number;
+}
+
+export interface TroubleRow extends FindingColumns {
+  JOB_ID: number;
+  TOPIC: string;
+  /** 0 until it is serious enough for one. */
+  INCIDENT_ID: number;
+  INBOX_ID: number | null;
+  FAILURES: number;
+  SKIPPED_TIME: number | null;
+  REVIEW_TIME: number;
+}
+
 export interface Tables {
   DETENT_MIGRATIONS: { VERSION: number; APPLIED_TIME: number };
   DETENT_IDS: { ID: number; NEXT_ID: number };
@@ -239,6 +278,11 @@ export interface Tables {
   DETENT_JOURNAL_HEADS: { SCHED_NAME: string; HEAD: Generated<number>; OBSERVED_UNTIL: Generated<number> };
   DETENT_JOURNAL: { SCHED_NAME: string; ENTRY: number; EVENT_TIME: number; EVENTS: string };
   DETENT_STATS: StatsRow;
+  DETENT_INCIDENTS: IncidentRow;
+  DETENT_TROUBLES: TroubleRow;
+  DETENT_INCIDENT_LOCKS: { SCHED_NAME: string };
+  DETENT_GRACES: { JOB_ID: number; SCHED_NAME: string; HANDLER: string; GRACE: number };
+  DETENT_LAST_SUCCESSES: { JOB_ID: number; SCHED_NAME: string; END_TIME: number | null };
   DETENT_ACCESS_TOKENS: {
     NAME: string;
     TOKEN_HASH: string;

@@ -15,9 +15,10 @@ import { jobRequest, NOW, post, reasonOf, serve, serveFile, watch } from "./supp
 /** Written apart from the server's own table, from docs/security.md. */
 const NEEDS = {
   read: `GetJob ListJobs ListTriggers PreviewSchedule ListGroups GetCalendar ListCalendars ListHandlers GetRun ListRuns
-    WatchEvents Explain Diagnose GetStats ListWatchers ListNodes ListNamespaces`,
+    WatchEvents Explain Diagnose GetStats ListWatchers ListNodes ListNamespaces ListIncidents GetNotifications`,
   schedule: `ScheduleJob ScheduleJobs AddTrigger RescheduleJob UnscheduleJob DeleteJob RunJob BackfillTrigger
-    ResetTrigger Pause Resume DeleteGroup ReplaceGroup PutCalendar DeleteCalendar CancelRun RetryRuns`,
+    ResetTrigger Pause Resume DeleteGroup ReplaceGroup PutCalendar DeleteCalendar CancelRun RetryRuns
+    CloseIncident SetNotifications`,
   work: "WatchTriggers CompleteRuns Heartbeat",
   admin: "SetHandlerLimits",
 };

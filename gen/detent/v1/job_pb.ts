@@ -14,7 +14,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file detent/v1/job.proto.
  */
 export const file_detent_v1_job: GenFile = /*@__PURE__*/
-  fileDesc("ChNkZXRlbnQvdjEvam9iLnByb3RvEglkZXRlbnQudjEiIgoDS2V5Eg0KBWdyb3VwGAEgASgJEgwKBG5hbWUYAiABKAkijgQKA0pvYhIbCgNrZXkYASABKAsyDi5kZXRlbnQudjEuS2V5Eg8KB2hhbmRsZXIYAiABKAkSJgoEZGF0YRgDIAMoCzIYLmRldGVudC52MS5Kb2IuRGF0YUVudHJ5Eg8KB3BheWxvYWQYBCABKAwSEwoLZGVzY3JpcHRpb24YBSABKAkSDwoHZHVyYWJsZRgGIAEoCBIlCgVyZXRyeRgHIAEoCzIWLmRldGVudC52MS5SZXRyeVBvbGljeRIqCgd0aW1lb3V0GAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjEKDmRlbGl2ZXJfd2l0aGluGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhQKDGF0X21vc3Rfb25jZRgKIAEoCBIpCgdvdmVybGFwGAsgASgOMhguZGV0ZW50LnYxLk92ZXJsYXBQb2xpY3kSEgoKbWFuYWdlZF9ieRgMIAEoCRIMCgRldGFnGBQgASgJEhQKB3ZlcnNpb24YFSABKANIAIgBARIgCgZwYXVzZWQYFiABKAsyEC5kZXRlbnQudjEuU3RhbXASIAoGZWRpdGVkGBcgASgLMhAuZGV0ZW50LnYxLlN0YW1wGisKCURhdGFFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgoKCF92ZXJzaW9uIpsBCgtSZXRyeVBvbGljeRIUCgxtYXhfYXR0ZW1wdHMYASABKAUSMgoPaW5pdGlhbF9iYWNrb2ZmGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi4KC21heF9iYWNrb2ZmGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhIKCm11bHRpcGxpZXIYBCABKAEijgsKB1RyaWdnZXISGwoDa2V5GAEgASgLMg4uZGV0ZW50LnYxLktleRInCgRjcm9uGAIgASgLMhcuZGV0ZW50LnYxLkNyb25TY2hlZHVsZUgAEicKBG9uY2UYAyABKAsyFy5kZXRlbnQudjEuT25jZVNjaGVkdWxlSAASLwoIaW50ZXJ2YWwYBCABKAsyGy5kZXRlbnQudjEuSW50ZXJ2YWxTY2hlZHVsZUgAEkAKEWNhbGVuZGFyX2ludGVydmFsGAUgASgLMiMuZGV0ZW50LnYxLkNhbGVuZGFySW50ZXJ2YWxTY2hlZHVsZUgAEjYKDGRhaWx5X3dpbmRvdxgGIAEoCzIeLmRldGVudC52MS5EYWlseVdpbmRvd1NjaGVkdWxlSAASLgoKc3RhcnRfdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kX3RpbWUYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBmppdHRlchgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIQCghjYWxlbmRhchgKIAEoCRIjCgdtaXNmaXJlGAsgASgLMhIuZGV0ZW50LnYxLk1pc2ZpcmUSFQoIcHJpb3JpdHkYDCABKAVIAYgBARIqCgRkYXRhGA0gAygLMhwuZGV0ZW50LnYxLlRyaWdnZXIuRGF0YUVudHJ5EhMKC2Rlc2NyaXB0aW9uGA4gASgJEjAKB2luaXRpYWwYDyABKAsyHy5kZXRlbnQudjEuVHJpZ2dlci5Jbml0aWFsU3RhdGUSHwoHam9iX2tleRgUIAEoCzIOLmRldGVudC52MS5LZXkSJgoFc3RhdGUYFSABKA4yFy5kZXRlbnQudjEuVHJpZ2dlclN0YXRlEjIKDm5leHRfZmlyZV90aW1lGBYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI2ChJwcmV2aW91c19maXJlX3RpbWUYFyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKD3RpbWVzX3RyaWdnZXJlZBgYIAEoAxINCgVlcnJvchgZIAEoCRIPCgdzdW1tYXJ5GBogASgJEiAKBnBhdXNlZBgbIAEoCzIQLmRldGVudC52MS5TdGFtcBI4ChRlZmZlY3RpdmVfc3RhcnRfdGltZRgcIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASIwoWZWZmZWN0aXZlX3JlcGVhdF9jb3VudBgdIAEoBUgCiAEBEi8KDm5vX2ZpcmVfcmVhc29uGB4gASgOMhcuZGV0ZW50LnYxLk5vRmlyZVJlYXNvbhorCglEYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARqdAgoMSW5pdGlhbFN0YXRlEg4KBnBhdXNlZBgBIAEoCBIyCg5uZXh0X2ZpcmVfdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASNgoScHJldmlvdXNfZmlyZV90aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIXCg90aW1lc190cmlnZ2VyZWQYBCABKAMSOAoUZWZmZWN0aXZlX3N0YXJ0X3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiMKFmVmZmVjdGl2ZV9yZXBlYXRfY291bnQYBiABKAVIAIgBAUIZChdfZWZmZWN0aXZlX3JlcGVhdF9jb3VudEIKCghzY2hlZHVsZUILCglfcHJpb3JpdHlCGQoXX2VmZmVjdGl2ZV9yZXBlYXRfY291bnQiQAoFU3RhbXASDQoFYWN0b3IYASABKAkSKAoEdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAikwEKBlRhcmdldBIhCgd0cmlnZ2VyGAEgASgLMg4uZGV0ZW50LnYxLktleUgAEh0KA2pvYhgCIAEoCzIOLmRldGVudC52MS5LZXlIABIPCgVncm91cBgDIAEoCUgAEhEKB2hhbmRsZXIYBCABKAlIABIZCg93aG9sZV9uYW1lc3BhY2UYBSABKAhIAEIICgZ0YXJnZXQqowEKDU92ZXJsYXBQb2xpY3kSHgoaT1ZFUkxBUF9QT0xJQ1lfVU5TUEVDSUZJRUQQABIYChRPVkVSTEFQX1BPTElDWV9BTExPVxABEhcKE09WRVJMQVBfUE9MSUNZX1NLSVAQAhIcChhPVkVSTEFQX1BPTElDWV9RVUVVRV9PTkUQAxIhCh1PVkVSTEFQX1BPTElDWV9DQU5DRUxfRUFSTElFUhAEKr4BCgxOb0ZpcmVSZWFzb24SHgoaTk9fRklSRV9SRUFTT05fVU5TUEVDSUZJRUQQABIYChROT19GSVJFX1JFQVNPTl9TUEVOVBABEiMKH05PX0ZJUkVfUkVBU09OX0VOREVEX0JZX0hBTkRMRVIQAhIXChNOT19GSVJFX1JFQVNPTl9QQVNUEAMSHAoYTk9fRklSRV9SRUFTT05fRk9SR09UVEVOEAQSGAoUTk9fRklSRV9SRUFTT05fRVJST1IQBSrOAQoMVHJpZ2dlclN0YXRlEh0KGVRSSUdHRVJfU1RBVEVfVU5TUEVDSUZJRUQQABIZChVUUklHR0VSX1NUQVRFX1dBSVRJTkcQARIaChZUUklHR0VSX1NUQVRFX0FDUVVJUkVEEAISGQoVVFJJR0dFUl9TVEFURV9CTE9DS0VEEAMSGAoUVFJJR0dFUl9TVEFURV9QQVVTRUQQBBIaChZUUklHR0VSX1NUQVRFX0NPTVBMRVRFEAUSFwoTVFJJR0dFUl9TVEFURV9FUlJPUhAGQjwKDWRldi5kZXRlbnQudjFQAVodZGV0ZW50L2dlbi9kZXRlbnQvdjE7ZGV0ZW50djGqAglEZXRlbnQuVjFiBnByb3RvMw", [file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChNkZXRlbnQvdjEvam9iLnByb3RvEglkZXRlbnQudjEiIgoDS2V5Eg0KBWdyb3VwGAEgASgJEgwKBG5hbWUYAiABKAkivAQKA0pvYhIbCgNrZXkYASABKAsyDi5kZXRlbnQudjEuS2V5Eg8KB2hhbmRsZXIYAiABKAkSJgoEZGF0YRgDIAMoCzIYLmRldGVudC52MS5Kb2IuRGF0YUVudHJ5Eg8KB3BheWxvYWQYBCABKAwSEwoLZGVzY3JpcHRpb24YBSABKAkSDwoHZHVyYWJsZRgGIAEoCBIlCgVyZXRyeRgHIAEoCzIWLmRldGVudC52MS5SZXRyeVBvbGljeRIqCgd0aW1lb3V0GAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjEKDmRlbGl2ZXJfd2l0aGluGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhQKDGF0X21vc3Rfb25jZRgKIAEoCBIpCgdvdmVybGFwGAsgASgOMhguZGV0ZW50LnYxLk92ZXJsYXBQb2xpY3kSEgoKbWFuYWdlZF9ieRgMIAEoCRIsCglpbmNpZGVudHMYDSABKAsyGS5kZXRlbnQudjEuSW5jaWRlbnRQb2xpY3kSDAoEZXRhZxgUIAEoCRIUCgd2ZXJzaW9uGBUgASgDSACIAQESIAoGcGF1c2VkGBYgASgLMhAuZGV0ZW50LnYxLlN0YW1wEiAKBmVkaXRlZBgXIAEoCzIQLmRldGVudC52MS5TdGFtcBorCglEYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIKCghfdmVyc2lvbiKbAQoLUmV0cnlQb2xpY3kSFAoMbWF4X2F0dGVtcHRzGAEgASgFEjIKD2luaXRpYWxfYmFja29mZhgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIuCgttYXhfYmFja29mZhgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhISCgptdWx0aXBsaWVyGAQgASgBInIKDkluY2lkZW50UG9saWN5EigKBWdyYWNlGAEgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhkKEWZhaWx1cmVzX2luX2Ffcm93GAIgASgFEhsKE2xhc3Rfc3VjY2Vzc19tZXRyaWMYAyABKAgijgsKB1RyaWdnZXISGwoDa2V5GAEgASgLMg4uZGV0ZW50LnYxLktleRInCgRjcm9uGAIgASgLMhcuZGV0ZW50LnYxLkNyb25TY2hlZHVsZUgAEicKBG9uY2UYAyABKAsyFy5kZXRlbnQudjEuT25jZVNjaGVkdWxlSAASLwoIaW50ZXJ2YWwYBCABKAsyGy5kZXRlbnQudjEuSW50ZXJ2YWxTY2hlZHVsZUgAEkAKEWNhbGVuZGFyX2ludGVydmFsGAUgASgLMiMuZGV0ZW50LnYxLkNhbGVuZGFySW50ZXJ2YWxTY2hlZHVsZUgAEjYKDGRhaWx5X3dpbmRvdxgGIAEoCzIeLmRldGVudC52MS5EYWlseVdpbmRvd1NjaGVkdWxlSAASLgoKc3RhcnRfdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kX3RpbWUYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBmppdHRlchgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIQCghjYWxlbmRhchgKIAEoCRIjCgdtaXNmaXJlGAsgASgLMhIuZGV0ZW50LnYxLk1pc2ZpcmUSFQoIcHJpb3JpdHkYDCABKAVIAYgBARIqCgRkYXRhGA0gAygLMhwuZGV0ZW50LnYxLlRyaWdnZXIuRGF0YUVudHJ5EhMKC2Rlc2NyaXB0aW9uGA4gASgJEjAKB2luaXRpYWwYDyABKAsyHy5kZXRlbnQudjEuVHJpZ2dlci5Jbml0aWFsU3RhdGUSHwoHam9iX2tleRgUIAEoCzIOLmRldGVudC52MS5LZXkSJgoFc3RhdGUYFSABKA4yFy5kZXRlbnQudjEuVHJpZ2dlclN0YXRlEjIKDm5leHRfZmlyZV90aW1lGBYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI2ChJwcmV2aW91c19maXJlX3RpbWUYFyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKD3RpbWVzX3RyaWdnZXJlZBgYIAEoAxINCgVlcnJvchgZIAEoCRIPCgdzdW1tYXJ5GBogASgJEiAKBnBhdXNlZBgbIAEoCzIQLmRldGVudC52MS5TdGFtcBI4ChRlZmZlY3RpdmVfc3RhcnRfdGltZRgcIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASIwoWZWZmZWN0aXZlX3JlcGVhdF9jb3VudBgdIAEoBUgCiAEBEi8KDm5vX2ZpcmVfcmVhc29uGB4gASgOMhcuZGV0ZW50LnYxLk5vRmlyZVJlYXNvbhorCglEYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ARqdAgoMSW5pdGlhbFN0YXRlEg4KBnBhdXNlZBgBIAEoCBIyCg5uZXh0X2ZpcmVfdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASNgoScHJldmlvdXNfZmlyZV90aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIXCg90aW1lc190cmlnZ2VyZWQYBCABKAMSOAoUZWZmZWN0aXZlX3N0YXJ0X3RpbWUYBSABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEiMKFmVmZmVjdGl2ZV9yZXBlYXRfY291bnQYBiABKAVIAIgBAUIZChdfZWZmZWN0aXZlX3JlcGVhdF9jb3VudEIKCghzY2hlZHVsZUILCglfcHJpb3JpdHlCGQoXX2VmZmVjdGl2ZV9yZXBlYXRfY291bnQiQAoFU3RhbXASDQoFYWN0b3IYASABKAkSKAoEdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAikwEKBlRhcmdldBIhCgd0cmlnZ2VyGAEgASgLMg4uZGV0ZW50LnYxLktleUgAEh0KA2pvYhgCIAEoCzIOLmRldGVudC52MS5LZXlIABIPCgVncm91cBgDIAEoCUgAEhEKB2hhbmRsZXIYBCABKAlIABIZCg93aG9sZV9uYW1lc3BhY2UYBSABKAhIAEIICgZ0YXJnZXQqowEKDU92ZXJsYXBQb2xpY3kSHgoaT1ZFUkxBUF9QT0xJQ1lfVU5TUEVDSUZJRUQQABIYChRPVkVSTEFQX1BPTElDWV9BTExPVxABEhcKE09WRVJMQVBfUE9MSUNZX1NLSVAQAhIcChhPVkVSTEFQX1BPTElDWV9RVUVVRV9PTkUQAxIhCh1PVkVSTEFQX1BPTElDWV9DQU5DRUxfRUFSTElFUhAEKr4BCgxOb0ZpcmVSZWFzb24SHgoaTk9fRklSRV9SRUFTT05fVU5TUEVDSUZJRUQQABIYChROT19GSVJFX1JFQVNPTl9TUEVOVBABEiMKH05PX0ZJUkVfUkVBU09OX0VOREVEX0JZX0hBTkRMRVIQAhIXChNOT19GSVJFX1JFQVNPTl9QQVNUEAMSHAoYTk9fRklSRV9SRUFTT05fRk9SR09UVEVOEAQSGAoUTk9fRklSRV9SRUFTT05fRVJST1IQBSrOAQoMVHJpZ2dlclN0YXRlEh0KGVRSSUdHRVJfU1RBVEVfVU5TUEVDSUZJRUQQABIZChVUUklHR0VSX1NUQVRFX1dBSVRJTkcQARIaChZUUklHR0VSX1NUQVRFX0FDUVVJUkVEEAISGQoVVFJJR0dFUl9TVEFURV9CTE9DS0VEEAMSGAoUVFJJR0dFUl9TVEFURV9QQVVTRUQQBBIaChZUUklHR0VSX1NUQVRFX0NPTVBMRVRFEAUSFwoTVFJJR0dFUl9TVEFURV9FUlJPUhAGQjwKDWRldi5kZXRlbnQudjFQAVodZGV0ZW50L2dlbi9kZXRlbnQvdjE7ZGV0ZW50djGqAglEZXRlbnQuVjFiBnByb3RvMw", [file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * Names a job or a trigger within a namespace. Keys compare byte for byte: case, accents and spaces count.
@@ -152,6 +152,11 @@ export type Job = Message<"detent.v1.Job"> & {
   managedBy: string;
 
   /**
+   * @generated from field: detent.v1.IncidentPolicy incidents = 13;
+   */
+  incidents?: IncidentPolicy | undefined;
+
+  /**
    * Output only. Changes with every edit; give it back to guard against a lost update.
    *
    * @generated from field: string etag = 20;
@@ -265,6 +270,11 @@ export type JobJson = {
    * @generated from field: string managed_by = 12;
    */
   managedBy?: string;
+
+  /**
+   * @generated from field: detent.v1.IncidentPolicy incidents = 13;
+   */
+  incidents?: IncidentPolicyJson;
 
   /**
    * Output only. Changes with every edit; give it back to guard against a lost update.
@@ -382,6 +392,71 @@ export type RetryPolicyJson = {
  */
 export const RetryPolicySchema: GenMessage<RetryPolicy, {jsonType: RetryPolicyJson}> = /*@__PURE__*/
   messageDesc(file_detent_v1_job, 2);
+
+/**
+ * When a job's trouble becomes an incident.
+ *
+ * @generated from message detent.v1.IncidentPolicy
+ */
+export type IncidentPolicy = Message<"detent.v1.IncidentPolicy"> & {
+  /**
+   * How long a run may wait for a worker or keep failing, and how long after a skip a success may come. 15 minutes
+   * when absent; at least 1 s.
+   *
+   * @generated from field: google.protobuf.Duration grace = 1;
+   */
+  grace?: Duration | undefined;
+
+  /**
+   * How many runs in a row must end badly. 1 when absent.
+   *
+   * @generated from field: int32 failures_in_a_row = 2;
+   */
+  failuresInARow: number;
+
+  /**
+   * Gives the job a series of its own in the metrics, with the time of its last success.
+   *
+   * @generated from field: bool last_success_metric = 3;
+   */
+  lastSuccessMetric: boolean;
+};
+
+/**
+ * When a job's trouble becomes an incident.
+ *
+ * @generated from message detent.v1.IncidentPolicy
+ */
+export type IncidentPolicyJson = {
+  /**
+   * How long a run may wait for a worker or keep failing, and how long after a skip a success may come. 15 minutes
+   * when absent; at least 1 s.
+   *
+   * @generated from field: google.protobuf.Duration grace = 1;
+   */
+  grace?: DurationJson;
+
+  /**
+   * How many runs in a row must end badly. 1 when absent.
+   *
+   * @generated from field: int32 failures_in_a_row = 2;
+   */
+  failuresInARow?: number;
+
+  /**
+   * Gives the job a series of its own in the metrics, with the time of its last success.
+   *
+   * @generated from field: bool last_success_metric = 3;
+   */
+  lastSuccessMetric?: boolean;
+};
+
+/**
+ * Describes the message detent.v1.IncidentPolicy.
+ * Use `create(IncidentPolicySchema)` to create a new message.
+ */
+export const IncidentPolicySchema: GenMessage<IncidentPolicy, {jsonType: IncidentPolicyJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_job, 3);
 
 /**
  * When to do it: one schedule of one job.
@@ -754,7 +829,7 @@ export type TriggerJson = {
  * Use `create(TriggerSchema)` to create a new message.
  */
 export const TriggerSchema: GenMessage<Trigger, {jsonType: TriggerJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_job, 3);
+  messageDesc(file_detent_v1_job, 4);
 
 /**
  * How far a trigger had come in another scheduler.
@@ -847,7 +922,7 @@ export type Trigger_InitialStateJson = {
  * Use `create(Trigger_InitialStateSchema)` to create a new message.
  */
 export const Trigger_InitialStateSchema: GenMessage<Trigger_InitialState, {jsonType: Trigger_InitialStateJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_job, 3, 0);
+  messageDesc(file_detent_v1_job, 4, 0);
 
 /**
  * Who did something, and when.
@@ -892,7 +967,7 @@ export type StampJson = {
  * Use `create(StampSchema)` to create a new message.
  */
 export const StampSchema: GenMessage<Stamp, {jsonType: StampJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_job, 4);
+  messageDesc(file_detent_v1_job, 5);
 
 /**
  * What to pause or resume.
@@ -987,7 +1062,7 @@ export type TargetJson = {
  * Use `create(TargetSchema)` to create a new message.
  */
 export const TargetSchema: GenMessage<Target, {jsonType: TargetJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_job, 5);
+  messageDesc(file_detent_v1_job, 6);
 
 /**
  * What happens when a job comes due while an earlier run of it has not ended.

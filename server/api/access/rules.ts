@@ -25,6 +25,8 @@ const RULES: Record<MethodName, Role[]> = {
   getRun: READ,
   listRuns: READ,
   watchEvents: READ,
+  listIncidents: READ,
+  getNotifications: READ,
   explain: READ,
   diagnose: READ,
   getStats: READ,
@@ -49,6 +51,8 @@ const RULES: Record<MethodName, Role[]> = {
   deleteCalendar: SCHEDULE,
   cancelRun: SCHEDULE,
   retryRuns: SCHEDULE,
+  closeIncident: SCHEDULE,
+  setNotifications: SCHEDULE,
 
   watchTriggers: WORK,
   completeRuns: WORK,

@@ -1,7 +1,8 @@
 import type { ScheduleJobRequest } from "../../../gen/detent/v1/edits_pb.ts";
 import type { Job, Trigger } from "../../../gen/detent/v1/job_pb.ts";
 import type { Guards, JobDefinition, ScheduleCommand, TriggerDefinition } from "../../domain/commands.ts";
-import { DEFAULT_POLICY, type JobPolicy } from "../../domain/job.ts";
+import { DEFAULT_GRACE_MS } from "../../domain/incidents/incident.ts";
+import { DEFAULT_POLICY, type IncidentPolicy, type JobPolicy } from "../../domain/job.ts";
 import { defaultTriggerKey, type Key, keyId } from "../../domain/key.ts";
 import { invalid } from "../../errors.ts";
 import { checkLimit, dataBytes } from "../../limits.ts";
@@ -57,8 +58,8 @@ function jobOf(job: Job, defaultGroup: string | undefined): JobDefinition {
   };
 }
 
-function policyOf({ retry, timeout, deliverWithin, atMostOnce, overlap }: Job): JobPolicy {
-  if (!retry && !timeout && !deliverWithin && !atMostOnce && !overlap) return DEFAULT_POLICY;
+function policyOf({ retry, timeout, deliverWithin, atMostOnce, overlap, incidents }: Job): JobPolicy {
+  if (!retry && !timeout && !deliverWithin && !atMostOnce && !overlap && !incidents) return DEFAULT_POLICY;
   const policy = { ...DEFAULT_POLICY, atMostOnce };
   policy.overlap = wordOf("overlap", OVERLAP_POLICIES, overlap, DEFAULT_POLICY.overlap);
   if (timeout) policy.timeoutMs = durationOf("timeout", timeout, 1);
@@ -72,7 +73,17 @@ function policyOf({ retry, timeout, deliverWithin, atMostOnce, overlap }: Job): 
     }
     policy.multiplier = retry.multiplier;
   }
-  return policy;
+  const own = incidents && within("incidents", () => incidentPolicyOf(incidents));
+  return own ? { ...policy, incidents: own } : policy;
+}
+
+function incidentPolicyOf(message: NonNullable<Job["incidents"]>): IncidentPolicy | undefined {
+  const policy: IncidentPolicy = {};
+  const graceMs = message.grace ? durationOf("grace", message.grace, 1000) : DEFAULT_GRACE_MS;
+  if (graceMs !== DEFAULT_GRACE_MS) policy.graceMs = graceMs;
+  if (countOf("failures_in_a_row", message.failuresInARow) > 1) policy.failuresInARow = message.failuresInARow;
+  if (message.lastSuccessMetric) policy.lastSuccessMetric = true;
+  return Object.keys(policy).length > 0 ? policy : undefined;
 }
 
 function triggersOf(messages: Trigger[], jobKey: Key): TriggerDefinition[] {

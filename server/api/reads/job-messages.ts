@@ -64,6 +64,11 @@ function toJob(job: Job): MessageInitShape<typeof JobSchema> {
     atMostOnce: policy.atMostOnce,
     overlap: policy.overlap && OVERLAP_POLICIES[policy.overlap],
     managedBy: job.managedBy,
+    incidents: policy.incidents && {
+      grace: durationIf(policy.incidents.graceMs),
+      failuresInARow: policy.incidents.failuresInARow,
+      lastSuccessMetric: policy.incidents.lastSuccessMetric,
+    },
     etag: String(job.revision),
     version: job.version,
     paused: toStamp(job.paused),
