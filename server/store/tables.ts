@@ -237,6 +237,7 @@ export interface Tables {
     CLOCK_OFFSET: number;
     ZONE_RULES: string;
   };
+  DETENT_DEAD_NODES: Omit<Tables["DETENT_NODES"], "CHECKIN_INTERVAL" | "ZONE_RULES">;
   DETENT_WATCHERS: {
     WATCHER_ID: number;
     SCHED_NAME: string;

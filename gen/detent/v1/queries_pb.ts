@@ -8,7 +8,7 @@ import type { HandlerLimits, HandlerLimitsJson } from "./edits_pb.ts";
 import { file_detent_v1_edits } from "./edits_pb.ts";
 import type { Incident, IncidentJson } from "./incident_pb.ts";
 import { file_detent_v1_incident } from "./incident_pb.ts";
-import type { Job, JobJson, Key, KeyJson, Stamp, StampJson, Trigger, TriggerJson, TriggerState, TriggerStateJson } from "./job_pb.ts";
+import type { Hold, HoldJson, Job, JobJson, Key, KeyJson, Stamp, StampJson, Trigger, TriggerJson, TriggerState, TriggerStateJson } from "./job_pb.ts";
 import { file_detent_v1_job } from "./job_pb.ts";
 import type { Run, RunJson, RunState, RunStateJson } from "./run_pb.ts";
 import { file_detent_v1_run } from "./run_pb.ts";
@@ -22,7 +22,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file detent/v1/queries.proto.
  */
 export const file_detent_v1_queries: GenFile = /*@__PURE__*/
-  fileDesc("ChdkZXRlbnQvdjEvcXVlcmllcy5wcm90bxIJZGV0ZW50LnYxIj8KDUdldEpvYlJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhsKA2tleRgCIAEoCzIOLmRldGVudC52MS5LZXkiUwoOR2V0Sm9iUmVzcG9uc2USGwoDam9iGAEgASgLMg4uZGV0ZW50LnYxLkpvYhIkCgh0cmlnZ2VycxgCIAMoCzISLmRldGVudC52MS5UcmlnZ2VyIpYBCg9MaXN0Sm9ic1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJEg0KBWdyb3VwGAQgASgJEg8KB2hhbmRsZXIYBSABKAkSEwoLbmFtZV9wcmVmaXgYBiABKAkSFAoMaW5jbHVkZV9kYXRhGAcgASgIIlQKEExpc3RKb2JzUmVzcG9uc2USJwoEam9icxgBIAMoCzIZLmRldGVudC52MS5HZXRKb2JSZXNwb25zZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiggIKE0xpc3RUcmlnZ2Vyc1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJEg0KBWdyb3VwGAQgASgJEg8KB2hhbmRsZXIYBSABKAkSJgoFc3RhdGUYBiABKA4yFy5kZXRlbnQudjEuVHJpZ2dlclN0YXRlEjMKD25leHRfZmlyZV9hZnRlchgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASNAoQbmV4dF9maXJlX2JlZm9yZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiVQoUTGlzdFRyaWdnZXJzUmVzcG9uc2USJAoIdHJpZ2dlcnMYASADKAsyEi5kZXRlbnQudjEuVHJpZ2dlchIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiigEKFlByZXZpZXdTY2hlZHVsZVJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEiMKB3RyaWdnZXIYAiABKAsyEi5kZXRlbnQudjEuVHJpZ2dlchIpCgVhZnRlchgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFY291bnQYBCABKAUiWgoXUHJldmlld1NjaGVkdWxlUmVzcG9uc2USLgoKZmlyZV90aW1lcxgBIAMoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDwoHc3VtbWFyeRgCIAEoCSI1ChJHZXRDYWxlbmRhclJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEgwKBG5hbWUYAiABKAkiPAoTR2V0Q2FsZW5kYXJSZXNwb25zZRIlCghjYWxlbmRhchgBIAEoCzITLmRldGVudC52MS5DYWxlbmRhciJQChRMaXN0Q2FsZW5kYXJzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkiWAoVTGlzdENhbGVuZGFyc1Jlc3BvbnNlEiYKCWNhbGVuZGFycxgBIAMoCzITLmRldGVudC52MS5DYWxlbmRhchIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiYgoRTGlzdEdyb3Vwc1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJEhMKC3BhdXNlZF9vbmx5GAQgASgIIpsBChJMaXN0R3JvdXBzUmVzcG9uc2USMwoGZ3JvdXBzGAEgAygLMiMuZGV0ZW50LnYxLkxpc3RHcm91cHNSZXNwb25zZS5Hcm91cBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkaNwoFR3JvdXASDAoEbmFtZRgBIAEoCRIgCgZwYXVzZWQYAiABKAsyEC5kZXRlbnQudjEuU3RhbXAiMgoNR2V0UnVuUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSDgoGcnVuX2lkGAIgASgJIi0KDkdldFJ1blJlc3BvbnNlEhsKA3J1bhgBIAEoCzIOLmRldGVudC52MS5SdW4isQEKD0xpc3RSdW5zUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkSHwoHam9iX2tleRgEIAEoCzIOLmRldGVudC52MS5LZXkSDQoFZ3JvdXAYBSABKAkSDwoHaGFuZGxlchgGIAEoCRIjCgZzdGF0ZXMYByADKA4yEy5kZXRlbnQudjEuUnVuU3RhdGUiSQoQTGlzdFJ1bnNSZXNwb25zZRIcCgRydW5zGAEgAygLMg4uZGV0ZW50LnYxLlJ1bhIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiTwoTTGlzdEhhbmRsZXJzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkizwIKFExpc3RIYW5kbGVyc1Jlc3BvbnNlEjkKCGhhbmRsZXJzGAEgAygLMicuZGV0ZW50LnYxLkxpc3RIYW5kbGVyc1Jlc3BvbnNlLkhhbmRsZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJGuIBCgdIYW5kbGVyEgwKBG5hbWUYASABKAkSKAoGbGltaXRzGAIgASgLMhguZGV0ZW50LnYxLkhhbmRsZXJMaW1pdHMSIAoGcGF1c2VkGAMgASgLMhAuZGV0ZW50LnYxLlN0YW1wEhAKCHdhdGNoZXJzGAQgASgFEhAKCGNhcGFjaXR5GAUgASgDEhEKCWV4ZWN1dGluZxgGIAEoAxIPCgdiYWNrbG9nGAcgASgDEjUKEW9sZGVzdF9yZWFkeV90aW1lGAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJPChNMaXN0V2F0Y2hlcnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSKRAgoUTGlzdFdhdGNoZXJzUmVzcG9uc2USOQoId2F0Y2hlcnMYASADKAsyJy5kZXRlbnQudjEuTGlzdFdhdGNoZXJzUmVzcG9uc2UuV2F0Y2hlchIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkapAEKB1dhdGNoZXISEgoKd2F0Y2hlcl9pZBgBIAEoAxIOCgZ3b3JrZXIYAiABKAkSDAoEbm9kZRgDIAEoCRIQCghoYW5kbGVycxgEIAMoCRIQCghjYXBhY2l0eRgFIAEoBRIRCglleGVjdXRpbmcYBiABKAUSMAoMY29ubmVjdF90aW1lGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCIlChBMaXN0Tm9kZXNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCSKPAgoRTGlzdE5vZGVzUmVzcG9uc2USMAoFbm9kZXMYASADKAsyIS5kZXRlbnQudjEuTGlzdE5vZGVzUmVzcG9uc2UuTm9kZRrHAQoETm9kZRIMCgRuYW1lGAEgASgJEg8KB3ZlcnNpb24YAiABKAkSLgoKc3RhcnRfdGltZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASMQoNY2hlY2tfaW5fdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDAoEbGl2ZRgFIAEoCBIvCgxjbG9ja19vZmZzZXQYBiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24iPgoVTGlzdE5hbWVzcGFjZXNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoBRISCgpwYWdlX3Rva2VuGAIgASgJIq8BChZMaXN0TmFtZXNwYWNlc1Jlc3BvbnNlEj8KCm5hbWVzcGFjZXMYASADKAsyKy5kZXRlbnQudjEuTGlzdE5hbWVzcGFjZXNSZXNwb25zZS5OYW1lc3BhY2USFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJGjsKCU5hbWVzcGFjZRIMCgRuYW1lGAEgASgJEiAKBnBhdXNlZBgCIAEoCzIQLmRldGVudC52MS5TdGFtcCJPCg9HZXRTdGF0c1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEikKBndpbmRvdxgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiKUBAoQR2V0U3RhdHNSZXNwb25zZRInCgNub3cYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEicKBHN0ZXAYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SLgoEcGFzdBgDIAMoCzIgLmRldGVudC52MS5HZXRTdGF0c1Jlc3BvbnNlLlBhc3QSMgoGY29taW5nGAQgAygLMiIuZGV0ZW50LnYxLkdldFN0YXRzUmVzcG9uc2UuQ29taW5nGu0BCgRQYXN0Ei4KCnN0YXJ0X3RpbWUYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWZpcmVkGAIgASgDEhEKCXN1Y2NlZWRlZBgDIAEoAxIOCgZmYWlsZWQYBCABKAMSDwoHc2tpcHBlZBgFIAEoAxIwCg1tZWFuX2xhdGVuZXNzGAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi8KDG1heF9sYXRlbmVzcxgHIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIPCgdiYWNrbG9nGAggASgDGloKBkNvbWluZxIuCgpzdGFydF90aW1lGAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIQCgh0cmlnZ2VycxgCIAEoAxIOCgZjYXBwZWQYAyABKAgiaAoORXhwbGFpblJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhsKA2tleRgCIAEoCzIOLmRldGVudC52MS5LZXkSJgoCYXQYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIqABCg9FeHBsYWluUmVzcG9uc2USHwoFY2F1c2UYASABKA4yEC5kZXRlbnQudjEuQ2F1c2USDwoHc3VtbWFyeRgCIAEoCRIQCghldmlkZW5jZRgDIAMoCRIRCgluZXh0X3N0ZXAYBCABKAkSDgoGcnVuX2lkGAUgASgJEiYKCWluY2lkZW50cxgGIAMoCzITLmRldGVudC52MS5JbmNpZGVudCIkCg9EaWFnbm9zZVJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJIo4BChBEaWFnbm9zZVJlc3BvbnNlEjEKBmNoZWNrcxgBIAMoCzIhLmRldGVudC52MS5EaWFnbm9zZVJlc3BvbnNlLkNoZWNrGkcKBUNoZWNrEgwKBG5hbWUYASABKAkSDwoHaGVhbHRoeRgCIAEoCBIPCgdmaW5kaW5nGAMgASgJEg4KBnJlbWVkeRgEIAEoCSrLAwoFQ2F1c2USFQoRQ0FVU0VfVU5TUEVDSUZJRUQQABINCglDQVVTRV9SQU4QARIRCg1DQVVTRV9SVU5OSU5HEAISEQoNQ0FVU0VfTk9UX0RVRRADEhAKDENBVVNFX1BBVVNFRBAEEhIKDkNBVVNFX0VYQ0xVREVEEAUSEgoOQ0FVU0VfTUlTRklSRUQQBhIRCg1DQVVTRV9PVkVSTEFQEAcSFAoQQ0FVU0VfTk9fV0FUQ0hFUhAIEhcKE0NBVVNFX1dBVENIRVJTX0ZVTEwQCRIRCg1DQVVTRV9MSU1JVEVEEAoSGgoWQ0FVU0VfV0FJVElOR19UT19SRVRSWRALEhAKDENBVVNFX0ZBSUxFRBAMEhEKDUNBVVNFX0RFTEVURUQQDRIVChFDQVVTRV9SRVNDSEVEVUxFRBAOEhEKDUNBVVNFX0VYUElSRUQQDxIWChJDQVVTRV9OT19MSVZFX05PREUQEBITCg9DQVVTRV9DQU5DRUxMRUQQERIOCgpDQVVTRV9MT1NUEBISFwoTQ0FVU0VfVFJJR0dFUl9FUlJPUhATEg0KCUNBVVNFX0RVRRAUEhcKE0NBVVNFX05PVF9TQ0hFRFVMRUQQFUI8Cg1kZXYuZGV0ZW50LnYxUAFaHWRldGVudC9nZW4vZGV0ZW50L3YxO2RldGVudHYxqgIJRGV0ZW50LlYxYgZwcm90bzM", [file_detent_v1_edits, file_detent_v1_incident, file_detent_v1_job, file_detent_v1_run, file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChdkZXRlbnQvdjEvcXVlcmllcy5wcm90bxIJZGV0ZW50LnYxIlcKDUdldEpvYlJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhsKA2tleRgCIAEoCzIOLmRldGVudC52MS5LZXkSFgoOaW5jbHVkZV9zdGF0dXMYAyABKAgi4gIKDkdldEpvYlJlc3BvbnNlEhsKA2pvYhgBIAEoCzIOLmRldGVudC52MS5Kb2ISJAoIdHJpZ2dlcnMYAiADKAsyEi5kZXRlbnQudjEuVHJpZ2dlchIeCgVob2xkcxgKIAMoCzIPLmRldGVudC52MS5Ib2xkEjgKC3JlY2VudF9ydW5zGAsgAygLMiMuZGV0ZW50LnYxLkdldEpvYlJlc3BvbnNlLlJlY2VudFJ1bhqyAQoJUmVjZW50UnVuEg4KBnJ1bl9pZBgBIAEoCRIiCgVzdGF0ZRgCIAEoDjITLmRldGVudC52MS5SdW5TdGF0ZRIyCg5zY2hlZHVsZWRfdGltZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKwoIZHVyYXRpb24YBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEAoIcmV0cnlpbmcYBSABKAgizQEKD0xpc3RKb2JzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkSDQoFZ3JvdXAYBCABKAkSDwoHaGFuZGxlchgFIAEoCRITCgtuYW1lX3ByZWZpeBgGIAEoCRIUCgxpbmNsdWRlX2RhdGEYByABKAgSFgoOaW5jbHVkZV9zdGF0dXMYCCABKAgSDgoGc2VhcmNoGAkgASgJEg0KBWVuZGVkGAogASgIIlQKEExpc3RKb2JzUmVzcG9uc2USJwoEam9icxgBIAMoCzIZLmRldGVudC52MS5HZXRKb2JSZXNwb25zZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkimQIKE0xpc3RUcmlnZ2Vyc1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJEg0KBWdyb3VwGAQgASgJEg8KB2hhbmRsZXIYBSABKAkSJgoFc3RhdGUYBiABKA4yFy5kZXRlbnQudjEuVHJpZ2dlclN0YXRlEjMKD25leHRfZmlyZV9hZnRlchgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASNAoQbmV4dF9maXJlX2JlZm9yZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFQoNaW5jbHVkZV9ob2xkcxgJIAEoCCJVChRMaXN0VHJpZ2dlcnNSZXNwb25zZRIkCgh0cmlnZ2VycxgBIAMoCzISLmRldGVudC52MS5UcmlnZ2VyEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKKAQoWUHJldmlld1NjaGVkdWxlUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSIwoHdHJpZ2dlchgCIAEoCzISLmRldGVudC52MS5UcmlnZ2VyEikKBWFmdGVyGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVjb3VudBgEIAEoBSJaChdQcmV2aWV3U2NoZWR1bGVSZXNwb25zZRIuCgpmaXJlX3RpbWVzGAEgAygLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdzdW1tYXJ5GAIgASgJIjUKEkdldENhbGVuZGFyUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCSI8ChNHZXRDYWxlbmRhclJlc3BvbnNlEiUKCGNhbGVuZGFyGAEgASgLMhMuZGV0ZW50LnYxLkNhbGVuZGFyIlAKFExpc3RDYWxlbmRhcnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSJYChVMaXN0Q2FsZW5kYXJzUmVzcG9uc2USJgoJY2FsZW5kYXJzGAEgAygLMhMuZGV0ZW50LnYxLkNhbGVuZGFyEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJ3ChFMaXN0R3JvdXBzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkSEwoLcGF1c2VkX29ubHkYBCABKAgSEwoLbmFtZV9wcmVmaXgYBSABKAkimwEKEkxpc3RHcm91cHNSZXNwb25zZRIzCgZncm91cHMYASADKAsyIy5kZXRlbnQudjEuTGlzdEdyb3Vwc1Jlc3BvbnNlLkdyb3VwEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRo3CgVHcm91cBIMCgRuYW1lGAEgASgJEiAKBnBhdXNlZBgCIAEoCzIQLmRldGVudC52MS5TdGFtcCIyCg1HZXRSdW5SZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIOCgZydW5faWQYAiABKAkiLQoOR2V0UnVuUmVzcG9uc2USGwoDcnVuGAEgASgLMg4uZGV0ZW50LnYxLlJ1biKsAgoPTGlzdFJ1bnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCRIfCgdqb2Jfa2V5GAQgASgLMg4uZGV0ZW50LnYxLktleRINCgVncm91cBgFIAEoCRIPCgdoYW5kbGVyGAYgASgJEiMKBnN0YXRlcxgHIAMoDjITLmRldGVudC52MS5SdW5TdGF0ZRIvCgtlbmRlZF9hZnRlchgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASMAoMZW5kZWRfYmVmb3JlGAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIWCg5jb3VudF9mYWlsdXJlcxgKIAEoCCKVAgoQTGlzdFJ1bnNSZXNwb25zZRIcCgRydW5zGAEgAygLMg4uZGV0ZW50LnYxLlJ1bhIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkSNgoIZmFpbHVyZXMYAyABKAsyJC5kZXRlbnQudjEuTGlzdFJ1bnNSZXNwb25zZS5GYWlsdXJlcxqRAQoIRmFpbHVyZXMSEQoJcmV0cmlhYmxlGAEgASgDEgwKBGxvc3QYAiABKAMSDwoHZXhwaXJlZBgDIAEoAxIRCgl3aXRoZHJhd24YBCABKAMSDgoGY2FwcGVkGAUgASgIEjAKDGVuZGVkX2JlZm9yZRgGIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAimwEKE0xpc3RIYW5kbGVyc1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJEhgKEGluY2x1ZGVfb3V0Y29tZXMYBCABKAgSHAoPbmFtZXNfYmVnaW5uaW5nGAUgASgJSACIAQFCEgoQX25hbWVzX2JlZ2lubmluZyKoBAoUTGlzdEhhbmRsZXJzUmVzcG9uc2USOQoIaGFuZGxlcnMYASADKAsyJy5kZXRlbnQudjEuTGlzdEhhbmRsZXJzUmVzcG9uc2UuSGFuZGxlchIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkangIKB0hhbmRsZXISDAoEbmFtZRgBIAEoCRIoCgZsaW1pdHMYAiABKAsyGC5kZXRlbnQudjEuSGFuZGxlckxpbWl0cxIgCgZwYXVzZWQYAyABKAsyEC5kZXRlbnQudjEuU3RhbXASEAoId2F0Y2hlcnMYBCABKAUSEAoIY2FwYWNpdHkYBSABKAMSEQoJZXhlY3V0aW5nGAYgASgDEg8KB2JhY2tsb2cYByABKAMSNQoRb2xkZXN0X3JlYWR5X3RpbWUYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjoKCG91dGNvbWVzGA8gASgLMiguZGV0ZW50LnYxLkxpc3RIYW5kbGVyc1Jlc3BvbnNlLk91dGNvbWVzGpoBCghPdXRjb21lcxIQCghyZXRyeWluZxgBIAEoBRIOCgZmYWlsZWQYAiABKAUSNQoRbGFzdF9mYWlsdXJlX3RpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjUKEWxhc3Rfc3VjY2Vzc190aW1lGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJPChNMaXN0V2F0Y2hlcnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSKRAgoUTGlzdFdhdGNoZXJzUmVzcG9uc2USOQoId2F0Y2hlcnMYASADKAsyJy5kZXRlbnQudjEuTGlzdFdhdGNoZXJzUmVzcG9uc2UuV2F0Y2hlchIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkapAEKB1dhdGNoZXISEgoKd2F0Y2hlcl9pZBgBIAEoAxIOCgZ3b3JrZXIYAiABKAkSDAoEbm9kZRgDIAEoCRIQCghoYW5kbGVycxgEIAMoCRIQCghjYXBhY2l0eRgFIAEoBRIRCglleGVjdXRpbmcYBiABKAUSMAoMY29ubmVjdF90aW1lGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCIlChBMaXN0Tm9kZXNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCSLGAgoRTGlzdE5vZGVzUmVzcG9uc2USMAoFbm9kZXMYASADKAsyIS5kZXRlbnQudjEuTGlzdE5vZGVzUmVzcG9uc2UuTm9kZRI1CgpkZWFkX25vZGVzGAIgAygLMiEuZGV0ZW50LnYxLkxpc3ROb2Rlc1Jlc3BvbnNlLk5vZGUaxwEKBE5vZGUSDAoEbmFtZRgBIAEoCRIPCgd2ZXJzaW9uGAIgASgJEi4KCnN0YXJ0X3RpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjEKDWNoZWNrX2luX3RpbWUYBCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEgwKBGxpdmUYBSABKAgSLwoMY2xvY2tfb2Zmc2V0GAYgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIlYKFUxpc3ROYW1lc3BhY2VzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCRIWCg5pbmNsdWRlX2NhbGxlchgDIAEoCCLQAgoWTGlzdE5hbWVzcGFjZXNSZXNwb25zZRI/CgpuYW1lc3BhY2VzGAEgAygLMisuZGV0ZW50LnYxLkxpc3ROYW1lc3BhY2VzUmVzcG9uc2UuTmFtZXNwYWNlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRI4CgZjYWxsZXIYAyABKAsyKC5kZXRlbnQudjEuTGlzdE5hbWVzcGFjZXNSZXNwb25zZS5DYWxsZXISJwoDbm93GAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBo8CgZDYWxsZXISDQoFYWN0b3IYASABKAkSDwoHbWV0aG9kcxgCIAMoCRISCgpuYW1lc3BhY2VzGAMgAygJGjsKCU5hbWVzcGFjZRIMCgRuYW1lGAEgASgJEiAKBnBhdXNlZBgCIAEoCzIQLmRldGVudC52MS5TdGFtcCJ9Cg9HZXRTdGF0c1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEikKBndpbmRvdxgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIUCgxjb21pbmdfZ3JvdXAYAyABKAkSFgoOY29taW5nX2hhbmRsZXIYBCABKAkilAQKEEdldFN0YXRzUmVzcG9uc2USJwoDbm93GAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBInCgRzdGVwGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEi4KBHBhc3QYAyADKAsyIC5kZXRlbnQudjEuR2V0U3RhdHNSZXNwb25zZS5QYXN0EjIKBmNvbWluZxgEIAMoCzIiLmRldGVudC52MS5HZXRTdGF0c1Jlc3BvbnNlLkNvbWluZxrtAQoEUGFzdBIuCgpzdGFydF90aW1lGAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVmaXJlZBgCIAEoAxIRCglzdWNjZWVkZWQYAyABKAMSDgoGZmFpbGVkGAQgASgDEg8KB3NraXBwZWQYBSABKAMSMAoNbWVhbl9sYXRlbmVzcxgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIvCgxtYXhfbGF0ZW5lc3MYByABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SDwoHYmFja2xvZxgIIAEoAxpaCgZDb21pbmcSLgoKc3RhcnRfdGltZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEAoIdHJpZ2dlcnMYAiABKAMSDgoGY2FwcGVkGAMgASgIImgKDkV4cGxhaW5SZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIbCgNrZXkYAiABKAsyDi5kZXRlbnQudjEuS2V5EiYKAmF0GAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCKgAQoPRXhwbGFpblJlc3BvbnNlEh8KBWNhdXNlGAEgASgOMhAuZGV0ZW50LnYxLkNhdXNlEg8KB3N1bW1hcnkYAiABKAkSEAoIZXZpZGVuY2UYAyADKAkSEQoJbmV4dF9zdGVwGAQgASgJEg4KBnJ1bl9pZBgFIAEoCRImCglpbmNpZGVudHMYBiADKAsyEy5kZXRlbnQudjEuSW5jaWRlbnQiJAoPRGlhZ25vc2VSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCSKOAQoQRGlhZ25vc2VSZXNwb25zZRIxCgZjaGVja3MYASADKAsyIS5kZXRlbnQudjEuRGlhZ25vc2VSZXNwb25zZS5DaGVjaxpHCgVDaGVjaxIMCgRuYW1lGAEgASgJEg8KB2hlYWx0aHkYAiABKAgSDwoHZmluZGluZxgDIAEoCRIOCgZyZW1lZHkYBCABKAkqywMKBUNhdXNlEhUKEUNBVVNFX1VOU1BFQ0lGSUVEEAASDQoJQ0FVU0VfUkFOEAESEQoNQ0FVU0VfUlVOTklORxACEhEKDUNBVVNFX05PVF9EVUUQAxIQCgxDQVVTRV9QQVVTRUQQBBISCg5DQVVTRV9FWENMVURFRBAFEhIKDkNBVVNFX01JU0ZJUkVEEAYSEQoNQ0FVU0VfT1ZFUkxBUBAHEhQKEENBVVNFX05PX1dBVENIRVIQCBIXChNDQVVTRV9XQVRDSEVSU19GVUxMEAkSEQoNQ0FVU0VfTElNSVRFRBAKEhoKFkNBVVNFX1dBSVRJTkdfVE9fUkVUUlkQCxIQCgxDQVVTRV9GQUlMRUQQDBIRCg1DQVVTRV9ERUxFVEVEEA0SFQoRQ0FVU0VfUkVTQ0hFRFVMRUQQDhIRCg1DQVVTRV9FWFBJUkVEEA8SFgoSQ0FVU0VfTk9fTElWRV9OT0RFEBASEwoPQ0FVU0VfQ0FOQ0VMTEVEEBESDgoKQ0FVU0VfTE9TVBASEhcKE0NBVVNFX1RSSUdHRVJfRVJST1IQExINCglDQVVTRV9EVUUQFBIXChNDQVVTRV9OT1RfU0NIRURVTEVEEBVCPAoNZGV2LmRldGVudC52MVABWh1kZXRlbnQvZ2VuL2RldGVudC92MTtkZXRlbnR2MaoCCURldGVudC5WMWIGcHJvdG8z", [file_detent_v1_edits, file_detent_v1_incident, file_detent_v1_job, file_detent_v1_run, file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * @generated from message detent.v1.GetJobRequest
@@ -39,6 +39,13 @@ export type GetJobRequest = Message<"detent.v1.GetJobRequest"> & {
    * @generated from field: detent.v1.Key key = 2;
    */
   key?: Key | undefined;
+
+  /**
+   * Includes `holds` and `recent_runs`.
+   *
+   * @generated from field: bool include_status = 3;
+   */
+  includeStatus: boolean;
 };
 
 /**
@@ -56,6 +63,13 @@ export type GetJobRequestJson = {
    * @generated from field: detent.v1.Key key = 2;
    */
   key?: KeyJson;
+
+  /**
+   * Includes `holds` and `recent_runs`.
+   *
+   * @generated from field: bool include_status = 3;
+   */
+  includeStatus?: boolean;
 };
 
 /**
@@ -78,6 +92,20 @@ export type GetJobResponse = Message<"detent.v1.GetJobResponse"> & {
    * @generated from field: repeated detent.v1.Trigger triggers = 2;
    */
   triggers: Trigger[];
+
+  /**
+   * The pauses of its groups, its handler and its namespace.
+   *
+   * @generated from field: repeated detent.v1.Hold holds = 10;
+   */
+  holds: Hold[];
+
+  /**
+   * Up to 20 of its latest runs, live ones included, by scheduled time and newest first. Records of skips are left out.
+   *
+   * @generated from field: repeated detent.v1.GetJobResponse.RecentRun recent_runs = 11;
+   */
+  recentRuns: GetJobResponse_RecentRun[];
 };
 
 /**
@@ -93,6 +121,20 @@ export type GetJobResponseJson = {
    * @generated from field: repeated detent.v1.Trigger triggers = 2;
    */
   triggers?: TriggerJson[];
+
+  /**
+   * The pauses of its groups, its handler and its namespace.
+   *
+   * @generated from field: repeated detent.v1.Hold holds = 10;
+   */
+  holds?: HoldJson[];
+
+  /**
+   * Up to 20 of its latest runs, live ones included, by scheduled time and newest first. Records of skips are left out.
+   *
+   * @generated from field: repeated detent.v1.GetJobResponse.RecentRun recent_runs = 11;
+   */
+  recentRuns?: GetJobResponse_RecentRunJson[];
 };
 
 /**
@@ -101,6 +143,81 @@ export type GetJobResponseJson = {
  */
 export const GetJobResponseSchema: GenMessage<GetJobResponse, {jsonType: GetJobResponseJson}> = /*@__PURE__*/
   messageDesc(file_detent_v1_queries, 1);
+
+/**
+ * @generated from message detent.v1.GetJobResponse.RecentRun
+ */
+export type GetJobResponse_RecentRun = Message<"detent.v1.GetJobResponse.RecentRun"> & {
+  /**
+   * @generated from field: string run_id = 1;
+   */
+  runId: string;
+
+  /**
+   * @generated from field: detent.v1.RunState state = 2;
+   */
+  state: RunState;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp scheduled_time = 3;
+   */
+  scheduledTime?: Timestamp | undefined;
+
+  /**
+   * Of the last attempt, once the run has ended.
+   *
+   * @generated from field: google.protobuf.Duration duration = 4;
+   */
+  duration?: Duration | undefined;
+
+  /**
+   * It is live, and an attempt of it has failed.
+   *
+   * @generated from field: bool retrying = 5;
+   */
+  retrying: boolean;
+};
+
+/**
+ * @generated from message detent.v1.GetJobResponse.RecentRun
+ */
+export type GetJobResponse_RecentRunJson = {
+  /**
+   * @generated from field: string run_id = 1;
+   */
+  runId?: string;
+
+  /**
+   * @generated from field: detent.v1.RunState state = 2;
+   */
+  state?: RunStateJson;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp scheduled_time = 3;
+   */
+  scheduledTime?: TimestampJson;
+
+  /**
+   * Of the last attempt, once the run has ended.
+   *
+   * @generated from field: google.protobuf.Duration duration = 4;
+   */
+  duration?: DurationJson;
+
+  /**
+   * It is live, and an attempt of it has failed.
+   *
+   * @generated from field: bool retrying = 5;
+   */
+  retrying?: boolean;
+};
+
+/**
+ * Describes the message detent.v1.GetJobResponse.RecentRun.
+ * Use `create(GetJobResponse_RecentRunSchema)` to create a new message.
+ */
+export const GetJobResponse_RecentRunSchema: GenMessage<GetJobResponse_RecentRun, {jsonType: GetJobResponse_RecentRunJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_queries, 1, 0);
 
 /**
  * @generated from message detent.v1.ListJobsRequest
@@ -144,6 +261,27 @@ export type ListJobsRequest = Message<"detent.v1.ListJobsRequest"> & {
    * @generated from field: bool include_data = 7;
    */
   includeData: boolean;
+
+  /**
+   * As in GetJobRequest.
+   *
+   * @generated from field: bool include_status = 8;
+   */
+  includeStatus: boolean;
+
+  /**
+   * Only jobs whose name, or whose "GROUP/NAME", begins with this. Not with `name_prefix`.
+   *
+   * @generated from field: string search = 9;
+   */
+  search: string;
+
+  /**
+   * Lists the jobs that have ended or been deleted instead, as far as they are remembered.
+   *
+   * @generated from field: bool ended = 10;
+   */
+  ended: boolean;
 };
 
 /**
@@ -188,6 +326,27 @@ export type ListJobsRequestJson = {
    * @generated from field: bool include_data = 7;
    */
   includeData?: boolean;
+
+  /**
+   * As in GetJobRequest.
+   *
+   * @generated from field: bool include_status = 8;
+   */
+  includeStatus?: boolean;
+
+  /**
+   * Only jobs whose name, or whose "GROUP/NAME", begins with this. Not with `name_prefix`.
+   *
+   * @generated from field: string search = 9;
+   */
+  search?: string;
+
+  /**
+   * Lists the jobs that have ended or been deleted instead, as far as they are remembered.
+   *
+   * @generated from field: bool ended = 10;
+   */
+  ended?: boolean;
 };
 
 /**
@@ -283,6 +442,13 @@ export type ListTriggersRequest = Message<"detent.v1.ListTriggersRequest"> & {
    * @generated from field: google.protobuf.Timestamp next_fire_before = 8;
    */
   nextFireBefore?: Timestamp | undefined;
+
+  /**
+   * Includes each trigger's `holds`.
+   *
+   * @generated from field: bool include_holds = 9;
+   */
+  includeHolds: boolean;
 };
 
 /**
@@ -334,6 +500,13 @@ export type ListTriggersRequestJson = {
    * @generated from field: google.protobuf.Timestamp next_fire_before = 8;
    */
   nextFireBefore?: TimestampJson;
+
+  /**
+   * Includes each trigger's `holds`.
+   *
+   * @generated from field: bool include_holds = 9;
+   */
+  includeHolds?: boolean;
 };
 
 /**
@@ -673,6 +846,13 @@ export type ListGroupsRequest = Message<"detent.v1.ListGroupsRequest"> & {
    * @generated from field: bool paused_only = 4;
    */
   pausedOnly: boolean;
+
+  /**
+   * Only groups whose name begins with this.
+   *
+   * @generated from field: string name_prefix = 5;
+   */
+  namePrefix: string;
 };
 
 /**
@@ -698,6 +878,13 @@ export type ListGroupsRequestJson = {
    * @generated from field: bool paused_only = 4;
    */
   pausedOnly?: boolean;
+
+  /**
+   * Only groups whose name begins with this.
+   *
+   * @generated from field: string name_prefix = 5;
+   */
+  namePrefix?: string;
 };
 
 /**
@@ -897,6 +1084,27 @@ export type ListRunsRequest = Message<"detent.v1.ListRunsRequest"> & {
    * @generated from field: repeated detent.v1.RunState states = 7;
    */
   states: RunState[];
+
+  /**
+   * Inclusive. With this or `ended_before`, live runs are left out.
+   *
+   * @generated from field: google.protobuf.Timestamp ended_after = 8;
+   */
+  endedAfter?: Timestamp | undefined;
+
+  /**
+   * Exclusive.
+   *
+   * @generated from field: google.protobuf.Timestamp ended_before = 9;
+   */
+  endedBefore?: Timestamp | undefined;
+
+  /**
+   * Includes `failures`.
+   *
+   * @generated from field: bool count_failures = 10;
+   */
+  countFailures: boolean;
 };
 
 /**
@@ -943,6 +1151,27 @@ export type ListRunsRequestJson = {
    * @generated from field: repeated detent.v1.RunState states = 7;
    */
   states?: RunStateJson[];
+
+  /**
+   * Inclusive. With this or `ended_before`, live runs are left out.
+   *
+   * @generated from field: google.protobuf.Timestamp ended_after = 8;
+   */
+  endedAfter?: TimestampJson;
+
+  /**
+   * Exclusive.
+   *
+   * @generated from field: google.protobuf.Timestamp ended_before = 9;
+   */
+  endedBefore?: TimestampJson;
+
+  /**
+   * Includes `failures`.
+   *
+   * @generated from field: bool count_failures = 10;
+   */
+  countFailures?: boolean;
 };
 
 /**
@@ -967,6 +1196,11 @@ export type ListRunsResponse = Message<"detent.v1.ListRunsResponse"> & {
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
+
+  /**
+   * @generated from field: detent.v1.ListRunsResponse.Failures failures = 3;
+   */
+  failures?: ListRunsResponse_Failures | undefined;
 };
 
 /**
@@ -984,6 +1218,11 @@ export type ListRunsResponseJson = {
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken?: string;
+
+  /**
+   * @generated from field: detent.v1.ListRunsResponse.Failures failures = 3;
+   */
+  failures?: ListRunsResponse_FailuresJson;
 };
 
 /**
@@ -992,6 +1231,111 @@ export type ListRunsResponseJson = {
  */
 export const ListRunsResponseSchema: GenMessage<ListRunsResponse, {jsonType: ListRunsResponseJson}> = /*@__PURE__*/
   messageDesc(file_detent_v1_queries, 17);
+
+/**
+ * The runs that match the filters and ended badly, on all pages, by what RetryRuns with `all_failed` does with them.
+ *
+ * @generated from message detent.v1.ListRunsResponse.Failures
+ */
+export type ListRunsResponse_Failures = Message<"detent.v1.ListRunsResponse.Failures"> & {
+  /**
+   * Failed or lost. These are retried.
+   *
+   * @generated from field: int64 retriable = 1;
+   */
+  retriable: bigint;
+
+  /**
+   * How many of those were lost, and may have done their work.
+   *
+   * @generated from field: int64 lost = 2;
+   */
+  lost: bigint;
+
+  /**
+   * Left out.
+   *
+   * @generated from field: int64 expired = 3;
+   */
+  expired: bigint;
+
+  /**
+   * Left out, because the run was cancelled or its job was deleted.
+   *
+   * @generated from field: int64 withdrawn = 4;
+   */
+  withdrawn: bigint;
+
+  /**
+   * Counting stopped early: there may be more of each.
+   *
+   * @generated from field: bool capped = 5;
+   */
+  capped: boolean;
+
+  /**
+   * Give this to RetryRuns, so that it retries no run that ended after the count.
+   *
+   * @generated from field: google.protobuf.Timestamp ended_before = 6;
+   */
+  endedBefore?: Timestamp | undefined;
+};
+
+/**
+ * The runs that match the filters and ended badly, on all pages, by what RetryRuns with `all_failed` does with them.
+ *
+ * @generated from message detent.v1.ListRunsResponse.Failures
+ */
+export type ListRunsResponse_FailuresJson = {
+  /**
+   * Failed or lost. These are retried.
+   *
+   * @generated from field: int64 retriable = 1;
+   */
+  retriable?: string;
+
+  /**
+   * How many of those were lost, and may have done their work.
+   *
+   * @generated from field: int64 lost = 2;
+   */
+  lost?: string;
+
+  /**
+   * Left out.
+   *
+   * @generated from field: int64 expired = 3;
+   */
+  expired?: string;
+
+  /**
+   * Left out, because the run was cancelled or its job was deleted.
+   *
+   * @generated from field: int64 withdrawn = 4;
+   */
+  withdrawn?: string;
+
+  /**
+   * Counting stopped early: there may be more of each.
+   *
+   * @generated from field: bool capped = 5;
+   */
+  capped?: boolean;
+
+  /**
+   * Give this to RetryRuns, so that it retries no run that ended after the count.
+   *
+   * @generated from field: google.protobuf.Timestamp ended_before = 6;
+   */
+  endedBefore?: TimestampJson;
+};
+
+/**
+ * Describes the message detent.v1.ListRunsResponse.Failures.
+ * Use `create(ListRunsResponse_FailuresSchema)` to create a new message.
+ */
+export const ListRunsResponse_FailuresSchema: GenMessage<ListRunsResponse_Failures, {jsonType: ListRunsResponse_FailuresJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_queries, 17, 0);
 
 /**
  * @generated from message detent.v1.ListHandlersRequest
@@ -1011,6 +1355,20 @@ export type ListHandlersRequest = Message<"detent.v1.ListHandlersRequest"> & {
    * @generated from field: string page_token = 3;
    */
   pageToken: string;
+
+  /**
+   * Includes each handler's `outcomes`.
+   *
+   * @generated from field: bool include_outcomes = 4;
+   */
+  includeOutcomes: boolean;
+
+  /**
+   * Gives names alone, of the handlers that begin with this. Those that only a job or a recent failure names are listed too.
+   *
+   * @generated from field: optional string names_beginning = 5;
+   */
+  namesBeginning?: string | undefined;
 };
 
 /**
@@ -1031,6 +1389,20 @@ export type ListHandlersRequestJson = {
    * @generated from field: string page_token = 3;
    */
   pageToken?: string;
+
+  /**
+   * Includes each handler's `outcomes`.
+   *
+   * @generated from field: bool include_outcomes = 4;
+   */
+  includeOutcomes?: boolean;
+
+  /**
+   * Gives names alone, of the handlers that begin with this. Those that only a job or a recent failure names are listed too.
+   *
+   * @generated from field: optional string names_beginning = 5;
+   */
+  namesBeginning?: string;
 };
 
 /**
@@ -1128,6 +1500,11 @@ export type ListHandlersResponse_Handler = Message<"detent.v1.ListHandlersRespon
    * @generated from field: google.protobuf.Timestamp oldest_ready_time = 8;
    */
   oldestReadyTime?: Timestamp | undefined;
+
+  /**
+   * @generated from field: detent.v1.ListHandlersResponse.Outcomes outcomes = 15;
+   */
+  outcomes?: ListHandlersResponse_Outcomes | undefined;
 };
 
 /**
@@ -1177,6 +1554,11 @@ export type ListHandlersResponse_HandlerJson = {
    * @generated from field: google.protobuf.Timestamp oldest_ready_time = 8;
    */
   oldestReadyTime?: TimestampJson;
+
+  /**
+   * @generated from field: detent.v1.ListHandlersResponse.Outcomes outcomes = 15;
+   */
+  outcomes?: ListHandlersResponse_OutcomesJson;
 };
 
 /**
@@ -1185,6 +1567,75 @@ export type ListHandlersResponse_HandlerJson = {
  */
 export const ListHandlersResponse_HandlerSchema: GenMessage<ListHandlersResponse_Handler, {jsonType: ListHandlersResponse_HandlerJson}> = /*@__PURE__*/
   messageDesc(file_detent_v1_queries, 19, 0);
+
+/**
+ * How a handler's runs have fared lately. The newest few thousand runs of the namespace's last day are read.
+ *
+ * @generated from message detent.v1.ListHandlersResponse.Outcomes
+ */
+export type ListHandlersResponse_Outcomes = Message<"detent.v1.ListHandlersResponse.Outcomes"> & {
+  /**
+   * Live runs of which an attempt has failed, up to 100.
+   *
+   * @generated from field: int32 retrying = 1;
+   */
+  retrying: number;
+
+  /**
+   * Runs that failed, expired or were lost.
+   *
+   * @generated from field: int32 failed = 2;
+   */
+  failed: number;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp last_failure_time = 3;
+   */
+  lastFailureTime?: Timestamp | undefined;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp last_success_time = 4;
+   */
+  lastSuccessTime?: Timestamp | undefined;
+};
+
+/**
+ * How a handler's runs have fared lately. The newest few thousand runs of the namespace's last day are read.
+ *
+ * @generated from message detent.v1.ListHandlersResponse.Outcomes
+ */
+export type ListHandlersResponse_OutcomesJson = {
+  /**
+   * Live runs of which an attempt has failed, up to 100.
+   *
+   * @generated from field: int32 retrying = 1;
+   */
+  retrying?: number;
+
+  /**
+   * Runs that failed, expired or were lost.
+   *
+   * @generated from field: int32 failed = 2;
+   */
+  failed?: number;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp last_failure_time = 3;
+   */
+  lastFailureTime?: TimestampJson;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp last_success_time = 4;
+   */
+  lastSuccessTime?: TimestampJson;
+};
+
+/**
+ * Describes the message detent.v1.ListHandlersResponse.Outcomes.
+ * Use `create(ListHandlersResponse_OutcomesSchema)` to create a new message.
+ */
+export const ListHandlersResponse_OutcomesSchema: GenMessage<ListHandlersResponse_Outcomes, {jsonType: ListHandlersResponse_OutcomesJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_queries, 19, 1);
 
 /**
  * @generated from message detent.v1.ListWatchersRequest
@@ -1396,6 +1847,13 @@ export type ListNodesResponse = Message<"detent.v1.ListNodesResponse"> & {
    * @generated from field: repeated detent.v1.ListNodesResponse.Node nodes = 1;
    */
   nodes: ListNodesResponse_Node[];
+
+  /**
+   * Up to 100 nodes that their peers took for dead in the last day, and that have not come back. The latest is first.
+   *
+   * @generated from field: repeated detent.v1.ListNodesResponse.Node dead_nodes = 2;
+   */
+  deadNodes: ListNodesResponse_Node[];
 };
 
 /**
@@ -1406,6 +1864,13 @@ export type ListNodesResponseJson = {
    * @generated from field: repeated detent.v1.ListNodesResponse.Node nodes = 1;
    */
   nodes?: ListNodesResponse_NodeJson[];
+
+  /**
+   * Up to 100 nodes that their peers took for dead in the last day, and that have not come back. The latest is first.
+   *
+   * @generated from field: repeated detent.v1.ListNodesResponse.Node dead_nodes = 2;
+   */
+  deadNodes?: ListNodesResponse_NodeJson[];
 };
 
 /**
@@ -1513,6 +1978,13 @@ export type ListNamespacesRequest = Message<"detent.v1.ListNamespacesRequest"> &
    * @generated from field: string page_token = 2;
    */
   pageToken: string;
+
+  /**
+   * Includes `caller` and `now`.
+   *
+   * @generated from field: bool include_caller = 3;
+   */
+  includeCaller: boolean;
 };
 
 /**
@@ -1528,6 +2000,13 @@ export type ListNamespacesRequestJson = {
    * @generated from field: string page_token = 2;
    */
   pageToken?: string;
+
+  /**
+   * Includes `caller` and `now`.
+   *
+   * @generated from field: bool include_caller = 3;
+   */
+  includeCaller?: boolean;
 };
 
 /**
@@ -1552,6 +2031,18 @@ export type ListNamespacesResponse = Message<"detent.v1.ListNamespacesResponse">
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
+
+  /**
+   * @generated from field: detent.v1.ListNamespacesResponse.Caller caller = 3;
+   */
+  caller?: ListNamespacesResponse_Caller | undefined;
+
+  /**
+   * The database's time.
+   *
+   * @generated from field: google.protobuf.Timestamp now = 4;
+   */
+  now?: Timestamp | undefined;
 };
 
 /**
@@ -1569,6 +2060,18 @@ export type ListNamespacesResponseJson = {
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken?: string;
+
+  /**
+   * @generated from field: detent.v1.ListNamespacesResponse.Caller caller = 3;
+   */
+  caller?: ListNamespacesResponse_CallerJson;
+
+  /**
+   * The database's time.
+   *
+   * @generated from field: google.protobuf.Timestamp now = 4;
+   */
+  now?: TimestampJson;
 };
 
 /**
@@ -1577,6 +2080,69 @@ export type ListNamespacesResponseJson = {
  */
 export const ListNamespacesResponseSchema: GenMessage<ListNamespacesResponse, {jsonType: ListNamespacesResponseJson}> = /*@__PURE__*/
   messageDesc(file_detent_v1_queries, 25);
+
+/**
+ * What the request's token may do.
+ *
+ * @generated from message detent.v1.ListNamespacesResponse.Caller
+ */
+export type ListNamespacesResponse_Caller = Message<"detent.v1.ListNamespacesResponse.Caller"> & {
+  /**
+   * As in Stamp.
+   *
+   * @generated from field: string actor = 1;
+   */
+  actor: string;
+
+  /**
+   * The methods that it may call, such as "RunJob".
+   *
+   * @generated from field: repeated string methods = 2;
+   */
+  methods: string[];
+
+  /**
+   * The namespaces that it may use, though they may still be empty. None when it may use any.
+   *
+   * @generated from field: repeated string namespaces = 3;
+   */
+  namespaces: string[];
+};
+
+/**
+ * What the request's token may do.
+ *
+ * @generated from message detent.v1.ListNamespacesResponse.Caller
+ */
+export type ListNamespacesResponse_CallerJson = {
+  /**
+   * As in Stamp.
+   *
+   * @generated from field: string actor = 1;
+   */
+  actor?: string;
+
+  /**
+   * The methods that it may call, such as "RunJob".
+   *
+   * @generated from field: repeated string methods = 2;
+   */
+  methods?: string[];
+
+  /**
+   * The namespaces that it may use, though they may still be empty. None when it may use any.
+   *
+   * @generated from field: repeated string namespaces = 3;
+   */
+  namespaces?: string[];
+};
+
+/**
+ * Describes the message detent.v1.ListNamespacesResponse.Caller.
+ * Use `create(ListNamespacesResponse_CallerSchema)` to create a new message.
+ */
+export const ListNamespacesResponse_CallerSchema: GenMessage<ListNamespacesResponse_Caller, {jsonType: ListNamespacesResponse_CallerJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_queries, 25, 0);
 
 /**
  * @generated from message detent.v1.ListNamespacesResponse.Namespace
@@ -1613,7 +2179,7 @@ export type ListNamespacesResponse_NamespaceJson = {
  * Use `create(ListNamespacesResponse_NamespaceSchema)` to create a new message.
  */
 export const ListNamespacesResponse_NamespaceSchema: GenMessage<ListNamespacesResponse_Namespace, {jsonType: ListNamespacesResponse_NamespaceJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 25, 0);
+  messageDesc(file_detent_v1_queries, 25, 1);
 
 /**
  * @generated from message detent.v1.GetStatsRequest
@@ -1630,6 +2196,20 @@ export type GetStatsRequest = Message<"detent.v1.GetStatsRequest"> & {
    * @generated from field: google.protobuf.Duration window = 2;
    */
   window?: Duration | undefined;
+
+  /**
+   * Narrows `coming` to the triggers of this group's jobs.
+   *
+   * @generated from field: string coming_group = 3;
+   */
+  comingGroup: string;
+
+  /**
+   * Narrows `coming` to the triggers of this handler's jobs.
+   *
+   * @generated from field: string coming_handler = 4;
+   */
+  comingHandler: string;
 };
 
 /**
@@ -1647,6 +2227,20 @@ export type GetStatsRequestJson = {
    * @generated from field: google.protobuf.Duration window = 2;
    */
   window?: DurationJson;
+
+  /**
+   * Narrows `coming` to the triggers of this group's jobs.
+   *
+   * @generated from field: string coming_group = 3;
+   */
+  comingGroup?: string;
+
+  /**
+   * Narrows `coming` to the triggers of this handler's jobs.
+   *
+   * @generated from field: string coming_handler = 4;
+   */
+  comingHandler?: string;
 };
 
 /**

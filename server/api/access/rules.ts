@@ -65,9 +65,13 @@ export function isRead(method: DescMethod): boolean {
   return RULES[method.localName as MethodName] === READ;
 }
 
-export function requireRole({ roles: held }: Caller, method: DescMethod): void {
-  const roles = RULES[method.localName as MethodName];
-  if (held.some((role) => roles.includes(role))) return;
+export function mayCall({ roles: held }: Caller, method: DescMethod): boolean {
+  return held.some((role) => RULES[method.localName as MethodName].includes(role));
+}
+
+export function requireRole(caller: Caller, method: DescMethod): void {
+  if (mayCall(caller, method)) return;
+  const [roles, held] = [RULES[method.localName as MethodName], caller.roles];
   const message = `${method.name} needs a token with the role ${roles.join(" or ")}, and this one has ${held.join(" and ") || "none"}`;
   throw statusError(Code.PermissionDenied, "ROLE_DENIED", message);
 }
