@@ -275,6 +275,8 @@ export interface Tables {
     ERROR: string | null;
     APPLIED_TIME: number | null;
     CREATED_TIME: Generated<number | null>;
+    /** The MySQL connection that inserted it, which tells the rows of one open transaction from another's. */
+    CONNECTION_ID: Generated<number | null>;
   };
   DETENT_JOURNAL_HEADS: { SCHED_NAME: string; HEAD: Generated<number>; OBSERVED_UNTIL: Generated<number> };
   DETENT_JOURNAL: { SCHED_NAME: string; ENTRY: number; EVENT_TIME: number; EVENTS: string };

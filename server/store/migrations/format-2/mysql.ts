@@ -94,14 +94,18 @@ export const mysqlSchema = (options: string): Schema => ({
   // The default comes in a statement of its own, or the rows that are there would get it too.
   inbox: [
     {
-      statements: [YIELD_TO_CALLERS, "ALTER TABLE DETENT_INBOX ADD CREATED_TIME BIGINT"],
+      statements: [
+        YIELD_TO_CALLERS,
+        "ALTER TABLE DETENT_INBOX ADD CREATED_TIME BIGINT, ADD CONNECTION_ID BIGINT UNSIGNED",
+      ],
       isDone: column("DETENT_INBOX", "CREATED_TIME"),
     },
     {
       statements: [
         YIELD_TO_CALLERS,
         `ALTER TABLE DETENT_INBOX MODIFY CREATED_TIME BIGINT
-           DEFAULT (TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000)`,
+           DEFAULT (TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000),
+           MODIFY CONNECTION_ID BIGINT UNSIGNED DEFAULT (CONNECTION_ID())`,
       ],
     },
   ],
