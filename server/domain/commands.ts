@@ -144,6 +144,13 @@ export interface Result {
   outcome: Outcome;
   setData?: Data;
   end?: "trigger" | "job";
+  output?: SentOutput;
+}
+
+export interface SentOutput {
+  chunks: { offset: number; data: Uint8Array }[];
+  /** Only in a result. It follows all that came before it. */
+  closingText?: string;
 }
 
 export interface ResultAnswer {
@@ -154,6 +161,9 @@ export interface ResultAnswer {
 export interface Beat {
   token: string;
   progress: string;
+  output?: SentOutput;
+  /** It restarts no timeout. */
+  outputOnly?: boolean;
 }
 
 export interface WatchRequest {
@@ -182,6 +192,8 @@ export interface Delivery {
   version?: bigint;
   /** Of the call that scheduled the job. */
   traceparent?: string;
+  /** Nothing but its worker's room waits for the attempt to end. */
+  resultMayWait?: boolean;
 }
 
 export interface Cancellation {

@@ -134,6 +134,19 @@ export interface HistoryRow extends OccurrenceColumns {
   REASON: string | null;
 }
 
+export interface OutputRow {
+  JOB_ID: number;
+  SCHED_TIME: number;
+  TRIGGER_ID: number;
+  LEASE_ID: number;
+  SCHED_NAME: string;
+  ATTEMPT: number;
+  WRITTEN_BYTES: number;
+  IS_CLOSED: Flag;
+  HEAD: Uint8Array;
+  TAIL: Uint8Array;
+}
+
 export interface HandlerRow extends PauseColumns {
   SCHED_NAME: string;
   HANDLER: string;
@@ -219,6 +232,7 @@ export interface Tables {
   DETENT_RUNS: RunRow;
   DETENT_EXPIRIES: { EXPIRY_TIME: number; RUN_SEQ: number; SCHED_NAME: string };
   DETENT_HISTORY: HistoryRow;
+  DETENT_OUTPUT: OutputRow;
   QRTZ_CALENDARS: { SCHED_NAME: string; CALENDAR_NAME: string; CALENDAR: string };
   DETENT_GROUPS: PauseColumns & {
     SCHED_NAME: string;
