@@ -91,11 +91,12 @@ export const mysqlSchema = (options: string): Schema => ({
     ],
   },
   accessTokens: { statements: ["ALTER TABLE DETENT_ACCESS_TOKENS MODIFY ROLE VARCHAR(100) NOT NULL"] },
-  watchers: {
-    statements: ["ALTER TABLE DETENT_WATCHERS ADD KEY IDX_WATCHERS_NODE (INSTANCE_NAME, LEASE_END)"],
-    isDone: `SELECT 1 FROM information_schema.STATISTICS
-      WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = 'DETENT_WATCHERS' AND INDEX_NAME = 'IDX_WATCHERS_NODE'`,
-  },
+  watchers: alter(
+    "DETENT_WATCHERS",
+    "CHANGE_TIME",
+    `ADD CHANGE_TIME BIGINT, ADD KEY IDX_WATCHERS_NODE (INSTANCE_NAME, LEASE_END),
+     ADD KEY IDX_WATCHERS_CHANGE (INSTANCE_NAME, CHANGE_TIME)`,
+  ),
   // The default comes in a statement of its own, or the rows that are there would get it too.
   inbox: [
     {
@@ -114,7 +115,7 @@ export const mysqlSchema = (options: string): Schema => ({
       ],
     },
   ],
-  runs: alter("DETENT_RUNS", "LIFE", "ADD LIFE INT NOT NULL DEFAULT 0"),
+  runs: alter("DETENT_RUNS", "LIFE", "ADD LIFE INT NOT NULL DEFAULT 0, ADD KEY IDX_RUNS_WATCHER (WATCHER_ID)"),
   history: alter("DETENT_HISTORY", "LIFE", "ADD LIFE INT NOT NULL DEFAULT 0"),
   triggers: alter(
     "QRTZ_TRIGGERS",
