@@ -75,6 +75,7 @@ export interface TriggerRow extends PauseColumns {
   ERROR: string | null;
   MARK: number | null;
   DETAIL: string | null;
+  CROWD_RANK?: number;
 }
 
 /** The columns of a job that its runs depend on, as they were when one of its lives ended. */
@@ -221,6 +222,7 @@ export interface Tables {
     CONNECTION_ID: number | null;
     LOCKED_TIME: Generated<number>;
   };
+  DETENT_ACTIVITY: { ACTIVE_TIME: number; ID: number; SCHED_NAME: string };
   DETENT_JOBS: JobRow;
   QRTZ_TRIGGERS: TriggerRow;
   DETENT_LIVES: LifeRow;
