@@ -301,7 +301,7 @@ export interface Tables {
   DETENT_STATS: StatsRow;
   DETENT_INCIDENTS: IncidentRow;
   DETENT_TROUBLES: TroubleRow;
-  DETENT_INCIDENT_LOCKS: { SCHED_NAME: string };
+  DETENT_INCIDENT_LOCKS: { SCHED_NAME: string; CREATED_TIME: number };
   DETENT_GRACES: { JOB_ID: number; SCHED_NAME: string; HANDLER: string; GRACE: number };
   DETENT_LAST_SUCCESSES: { JOB_ID: number; SCHED_NAME: string; END_TIME: number | null };
   DETENT_ACCESS_TOKENS: {
