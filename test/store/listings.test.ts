@@ -100,7 +100,7 @@ describe.each(stores)("listings on %s", (store) => {
     expect((await scene.call("listJobs")).jobs.map(({ job }: Row) => job.data)).toEqual(Array(20).fill(undefined));
   });
 
-  test("a filter that seldom matches gives empty pages, and finds its match in the end", async () => {
+  test("a filter that seldom matches has its match on the first page", async () => {
     const scene = await stage.scene();
     await scene.schedule("job", [], { durable: true });
     const digits = `(${[...Array(80).keys()].map((digit) => `SELECT ${digit} AS D`).join(" UNION ALL ")})`;
@@ -110,8 +110,8 @@ describe.each(stores)("listings on %s", (store) => {
        FROM DETENT_JOBS, ${digits} a, ${digits} b WHERE SCHED_NAME = ?`,
       [stage.now, scene.namespace],
     );
-    expect(await scene.call("listRuns", { handler: "rare" })).toEqual({ nextPageToken: expect.any(String) });
-    expect(await scene.all("listRuns", { handler: "rare" })).toMatchObject([{ scheduledTime: iso(0) }]);
+    expect(await scene.call("listRuns", { handler: "rare" })).toMatchObject({ runs: [{ scheduledTime: iso(0) }] });
+    expect(await scene.all("listRuns", { handler: "rare" })).toHaveLength(1);
     expect((await scene.call("listRuns", { pageSize: 5000 })).runs).toHaveLength(1000);
   });
 

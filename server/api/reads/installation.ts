@@ -5,17 +5,21 @@ import {
   ListNamespacesResponse_NamespaceSchema,
   ListWatchersResponse_WatcherSchema,
 } from "../../../gen/detent/v1/queries_pb.ts";
+import { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
 import { invalid } from "../../errors.ts";
 import { EVERY_NAMESPACE } from "../../store/access-tokens.ts";
-import type { Session } from "../../store/database.ts";
+import { readNow, type Session } from "../../store/database.ts";
+import { listHandlerNames } from "../../store/listings/handler-names.ts";
 import { type ListedHandler, listHandlers } from "../../store/listings/handlers.ts";
 import { listNamespaces } from "../../store/listings/namespaces.ts";
-import { listNodes } from "../../store/listings/nodes.ts";
+import { type ListedNode, listDeadNodes, listNodes } from "../../store/listings/nodes.ts";
+import { findHandlerOutcomes } from "../../store/listings/outcomes.ts";
 import { type PastBucket, readStats } from "../../store/listings/stats.ts";
 import { listWatchers } from "../../store/listings/watchers.ts";
+import { mayCall } from "../access/rules.ts";
 import type { Handlers } from "../call.ts";
 import type { Caller } from "../caller.ts";
-import { durationOf, namespaceOf, toDuration, toTimestamp } from "../fields.ts";
+import { durationOf, namespaceOf, textOf, toDuration, toTimestamp } from "../fields.ts";
 import { timestampIf, toStamp } from "./job-messages.ts";
 import { readPage } from "./pages.ts";
 
@@ -30,16 +34,20 @@ export function installationHandlers(db: Session) {
         schema: ListNamespacesResponse_NamespaceSchema,
         toMessage: ({ name, paused }) => ({ name, paused: toStamp(paused) }),
       });
-      return { namespaces: items, nextPageToken };
+      const own = request.includeCaller ? { caller: toCaller(call.caller), now: toTimestamp(await readNow(db)) } : {};
+      return { namespaces: items, nextPageToken, ...own };
     },
 
     async listHandlers(request) {
       const namespace = namespaceOf(request);
+      const prefix = request.namesBeginning && textOf("names_beginning", request.namesBeginning, "handler_length");
       const { items, nextPageToken } = await readPage(request, {
-        filter: namespace,
-        list: (page) => listHandlers(db, namespace, page),
+        filter: [namespace, prefix],
+        list: (page) =>
+          prefix === undefined ? listHandlers(db, namespace, page) : listHandlerNames(db, namespace, prefix, page),
         schema: ListHandlersResponse_HandlerSchema,
         toMessage: toHandler,
+        readMore: request.includeOutcomes ? (handlers) => outcomesOf(db, namespace, handlers) : undefined,
       });
       return { handlers: items, nextPageToken };
     },
@@ -60,19 +68,18 @@ export function installationHandlers(db: Session) {
     },
 
     async listNodes() {
-      const nodes = (await listNodes(db)).map(({ startTime, checkInTime, clockOffsetMs, ...rest }) => ({
-        ...rest,
-        startTime: toTimestamp(startTime),
-        checkInTime: toTimestamp(checkInTime),
-        clockOffset: toDuration(clockOffsetMs),
-      }));
-      return { nodes };
+      return { nodes: (await listNodes(db)).map(toNode), deadNodes: (await listDeadNodes(db)).map(toNode) };
     },
 
     async getStats(request) {
       const windowMs = request.window ? durationOf("window", request.window, 1) : HOUR_MS;
       if (windowMs > 24 * HOUR_MS) throw invalid("window", "must be at most 24 hours");
-      const { now, stepMs, past, coming } = await readStats(db, namespaceOf(request), windowMs);
+      const filter = {
+        namespace: namespaceOf(request),
+        group: textOf("coming_group", request.comingGroup, "key_length") || undefined,
+        handler: textOf("coming_handler", request.comingHandler, "handler_length") || undefined,
+      };
+      const { now, stepMs, past, coming } = await readStats(db, filter, windowMs);
       return {
         now: toTimestamp(now),
         step: toDuration(stepMs),
@@ -90,6 +97,35 @@ export function installationHandlers(db: Session) {
 /** The namespaces that a caller may read, or undefined for all of them. */
 export function namespacesOf({ namespaces }: Caller): readonly string[] | undefined {
   return namespaces.includes(EVERY_NAMESPACE) ? undefined : namespaces;
+}
+
+function toCaller(caller: Caller) {
+  const methods = SchedulerService.methods.filter((method) => mayCall(caller, method)).map(({ name }) => name);
+  return { actor: caller.actor, methods, namespaces: [...(namespacesOf(caller) ?? [])] };
+}
+
+function toNode({ startTime, checkInTime, clockOffsetMs, ...rest }: ListedNode) {
+  return {
+    ...rest,
+    startTime: toTimestamp(startTime),
+    checkInTime: toTimestamp(checkInTime),
+    clockOffset: toDuration(clockOffsetMs),
+  };
+}
+
+async function outcomesOf(db: Session, namespace: string, handlers: ListedHandler[]) {
+  const found = await findHandlerOutcomes(
+    db,
+    namespace,
+    handlers.map(({ name }) => name),
+  );
+  return found.map(({ lastFailureTime, lastSuccessTime, ...counts }) => ({
+    outcomes: {
+      ...counts,
+      lastFailureTime: timestampIf(lastFailureTime),
+      lastSuccessTime: timestampIf(lastSuccessTime),
+    },
+  }));
 }
 
 function toHandler({ name, settings, watchers, capacity, executing, backlog, oldestReadyTime }: ListedHandler) {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { create, type DescMessage, type MessageInitShape, type MessageShape, toBinary } from "@bufbuild/protobuf";
 import { invalid } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
-import type { Listing, PageRequest, Position } from "../../store/listings/listing.ts";
+import { type Listing, LOAD_AT_ONCE, type PageRequest, type Position } from "../../store/listings/listing.ts";
 import { countOf } from "../fields.ts";
 
 const DEFAULT_PAGE_SIZE = 100;
@@ -22,16 +22,38 @@ export interface Paging<Item, Schema extends DescMessage> {
   list(page: PageRequest): Listing<Item>;
   schema: Schema;
   toMessage(item: Item): MessageInitShape<Schema>;
+  /** Reads further fields for the items of a page, all at once. */
+  readMore?: ((items: Item[]) => Promise<MessageInitShape<Schema>[]>) | undefined;
+}
+
+/** Gives a listing's items with their further fields, which are read for many items at a time. */
+async function* withMore<Item, More>(
+  listing: Listing<Item>,
+  size: number,
+  readMore: (items: Item[]) => Promise<More[]>,
+): Listing<{ item: Item; more?: More }> {
+  for (;;) {
+    const batch: { item: Item; position: Position }[] = [];
+    let next: Awaited<ReturnType<typeof listing.next>>;
+    do {
+      next = await listing.next();
+      if (!next.done) batch.push(next.value);
+    } while (!next.done && batch.length < size);
+    const more = await readMore(batch.map(({ item }) => item));
+    for (const [index, { item, position }] of batch.entries()) yield { item: { item, more: more[index] }, position };
+    if (next.done) return next.value;
+  }
 }
 
 /** Takes from a listing until the page is full, in items or in bytes. */
 export async function readPage<Item, Schema extends DescMessage>(
   request: PagedRequest,
-  { filter, list, schema, toMessage }: Paging<Item, Schema>,
+  { filter, list, schema, toMessage, readMore }: Paging<Item, Schema>,
 ): Promise<{ items: MessageShape<Schema>[]; nextPageToken: string }> {
   const size = Math.min(countOf("page_size", request.pageSize) || DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE);
   const scope = JSON.stringify([request.$typeName, filter]);
-  const listing = list({ size, after: positionOf(request.pageToken, scope) });
+  const listed = list({ size, after: positionOf(request.pageToken, scope) });
+  const listing = withMore(listed, readMore ? Math.min(size + 1, LOAD_AT_ONCE) : 1, readMore ?? (async () => []));
   const items: MessageShape<Schema>[] = [];
   const endAt = (position?: Position) => ({ items, nextPageToken: position ? tokenOf(position, scope) : "" });
 
@@ -39,7 +61,7 @@ export async function readPage<Item, Schema extends DescMessage>(
     const next = await listing.next();
     if (next.done) return endAt(next.value);
     if (items.length === size) return endAt(last);
-    const message = create(schema, toMessage(next.value.item));
+    const message = create(schema, { ...toMessage(next.value.item.item), ...next.value.item.more });
     bytes += toBinary(schema, message).length;
     if (bytes > PAGE_BYTES && last) return endAt(last);
     items.push(message);

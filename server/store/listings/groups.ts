@@ -1,10 +1,10 @@
 import { sql } from "kysely";
 import { decodePause } from "../columns.ts";
-import type { Condition } from "../conditions.ts";
+import { allOf, type Condition } from "../conditions.ts";
 import { idList, rows, type Session } from "../database.ts";
 import { jobIsLive } from "../liveness.ts";
 import type { PauseColumns } from "../tables.ts";
-import { listByName, type PageRequest } from "./listing.ts";
+import { beginsWith, listByName, type PageRequest } from "./listing.ts";
 import { findFewLiveJobs } from "./live-jobs.ts";
 import type { Pausable } from "./namespaces.ts";
 
@@ -12,20 +12,35 @@ import type { Pausable } from "./namespaces.ts";
 const JOBS_PER_GROUP = 16;
 const SAMPLED_JOBS = 100;
 
-export function listGroups(session: Session, namespace: string, pausedOnly: boolean, page: PageRequest) {
+export interface GroupFilter {
+  namespace: string;
+  pausedOnly: boolean;
+  namePrefix?: string;
+}
+
+export function listGroups(session: Session, filter: GroupFilter, page: PageRequest) {
+  const { namespace, pausedOnly, namePrefix } = filter;
+  const named = (column: string) => allOf([namePrefix === undefined ? undefined : beginsWith(column, namePrefix)]);
   return listByName<Pausable>(page, async (after, limit) => {
     const query = sql<PauseColumns & { GROUP_NAME: string }>`
       SELECT * FROM DETENT_GROUPS WHERE SCHED_NAME = ${namespace} AND GROUP_NAME > ${after} AND PAUSED_TIME IS NOT NULL
-      ORDER BY GROUP_NAME LIMIT ${sql.lit(limit)}`;
+        AND ${named("GROUP_NAME")} ORDER BY GROUP_NAME LIMIT ${sql.lit(limit)}`;
     const paused = (await rows(session, query)).map((row) => ({ name: row.GROUP_NAME, paused: decodePause(row) }));
-    const inUse = pausedOnly ? [] : await findGroupsInUse(session, namespace, after, limit);
+    const inUse = pausedOnly ? [] : await findGroupsInUse(session, namespace, named("JOB_GROUP"), after, limit);
     return [...inUse.map((name) => ({ name })), ...paused];
   });
 }
 
 /** At least the first `limit` groups with a live job, in any order. */
-async function findGroupsInUse(session: Session, namespace: string, after: string, limit: number): Promise<string[]> {
-  const range = (durable: number) => sql`SCHED_NAME = ${namespace} AND IS_DELETED = 0 AND IS_DURABLE = ${durable}`;
+async function findGroupsInUse(
+  session: Session,
+  namespace: string,
+  named: Condition,
+  after: string,
+  limit: number,
+): Promise<string[]> {
+  const range = (durable: number) =>
+    sql`SCHED_NAME = ${namespace} AND IS_DELETED = 0 AND IS_DURABLE = ${durable} AND ${named}`;
   // A few live jobs may lie among millions that have ended, and are then found directly.
   const sample = sql<{ LIVE: number }>`
     SELECT ${jobIsLive(session, "j")} AS LIVE FROM DETENT_JOBS j ${session.dialect.use("IDX_JOBS_GROUP")}
@@ -40,7 +55,8 @@ async function findGroupsInUse(session: Session, namespace: string, after: strin
   }
   const query = sql<{ JOB_GROUP: string }>`
     SELECT DISTINCT JOB_GROUP FROM DETENT_JOBS j ${session.dialect.use("PRIMARY")}
-    WHERE JOB_ID IN ${idList(ids)} AND JOB_GROUP > ${after} AND ${jobIsLive(session, "j")} ORDER BY JOB_GROUP LIMIT ${sql.lit(limit)}`;
+    WHERE JOB_ID IN ${idList(ids)} AND JOB_GROUP > ${after} AND ${named} AND ${jobIsLive(session, "j")}
+    ORDER BY JOB_GROUP LIMIT ${sql.lit(limit)}`;
   return (await rows(session, query)).map((row) => row.JOB_GROUP);
 }
 

@@ -1,6 +1,7 @@
 // How a listing is paged. The fire path cannot afford an index for every filter, so a listing reads an index that gives
 // its order, tests each row, and gives up after a fixed number of them.
 
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { sql } from "kysely";
 import { invalid } from "../../errors.ts";
 import { allOf, type Condition } from "../conditions.ts";
@@ -29,27 +30,38 @@ export interface ListingSource<Item> extends IndexPath {
   load(keys: RowKey[]): Promise<(Item | undefined)[]>;
 }
 
-/** How many rows one page may test. */
-const ROW_BUDGET = 5000;
+/** How many rows one page may test once it has an item, which is also the most that one statement reads. */
+export const ROW_BUDGET = 5000;
+
+/** How many rows it may test to find its first item. Callers take an empty page for the end, so it should be rare. */
+const SEARCH_BUDGET = 100_000;
+
+const LAST_CHARACTER = "\u{10FFFF}";
+
+/** A range of an index, unlike LIKE, which also gives meaning to some characters. */
+export function beginsWith(column: string, prefix: string): Condition {
+  return sql`${sql.raw(column)} BETWEEN ${prefix} AND ${prefix + LAST_CHARACTER}`;
+}
 
 /** Bounds the memory of a page of large items, which the caller may cut short. */
-const LOAD_AT_ONCE = 128;
+export const LOAD_AT_ONCE = 128;
 
 /** Lists the items of each source in turn. */
 export async function* listFrom<Item>(
   session: Session,
   sources: ListingSource<Item>[],
   page: PageRequest,
+  searchBudget = SEARCH_BUDGET,
 ): Listing<Item> {
   let [first = 0, ...after] = page.after ?? [];
   if (page.after && sources[Number(first)]?.order.length !== after.length) {
     throw invalid("page_token", "is not a token of this listing");
   }
-  let budget = ROW_BUDGET;
+  let budget = searchBudget;
   for (const [number, source] of sources.entries()) {
     if (number < Number(first)) continue;
     const valuesOf = (key: RowKey) => source.order.map((term) => key[columnOf(term)] as string | number);
-    for (let limit = page.size + 1; ; limit = Math.min(limit * 8, budget)) {
+    for (let limit = page.size + 1; ; limit = Math.min(limit * 8, budget, ROW_BUDGET)) {
       const window = await rows(session, selectNextKeys(session, source, after, limit));
       const kept = window.filter((key) => key.KEPT);
       while (kept.length > 0) {
@@ -59,9 +71,12 @@ export async function* listFrom<Item>(
         }
       }
       budget -= window.length;
+      if (window.some((key) => key.KEPT)) budget = Math.min(budget, ROW_BUDGET);
       if (window.length < limit) break;
       after = valuesOf(window.at(-1) as RowKey);
       if (budget <= 0) return [number, ...after];
+      // SQLite answers without leaving the event loop, so a long search would keep the node from firing.
+      await nextTurn();
     }
     after = [];
   }

@@ -30,6 +30,10 @@ export interface RunFilter {
   handler?: string;
   /** Any state when empty. */
   states: (LiveState | EndedState)[];
+  /** Inclusive. With either bound, live runs are left out. */
+  endedFrom?: number;
+  /** Exclusive. */
+  endedBefore?: number;
 }
 
 type RunPath = Omit<ListingSource<ListedRun>, "table" | "load">;
@@ -47,9 +51,14 @@ export async function getRun(session: Session, namespace: string, run: Occurrenc
 
 /** Live runs, then ended ones: a job's by scheduled time, and otherwise by end time, newest first. */
 export async function* listRuns(session: Session, filter: RunFilter, page: PageRequest): Listing<ListedRun> {
-  const { namespace, jobKey, group, handler, states } = filter;
+  const { namespace, jobKey, group, handler, states, endedFrom, endedBefore } = filter;
   const isWanted = (state: LiveState | EndedState) => states.length === 0 || states.includes(state);
-  const [liveStates, endedStates] = [LIVE_STATES.filter(isWanted), ENDED_STATES.filter(isWanted)];
+  const inTime =
+    (endedFrom ?? endedBefore) === undefined
+      ? undefined
+      : sql`END_TIME >= ${endedFrom ?? Number.MIN_SAFE_INTEGER} AND END_TIME < ${endedBefore ?? Number.MAX_SAFE_INTEGER}`;
+  const [liveStates, endedStates] = [inTime ? [] : LIVE_STATES.filter(isWanted), ENDED_STATES.filter(isWanted)];
+  if (liveStates.length + endedStates.length === 0) return undefined;
   const handled = equals("HANDLER", handler);
   const grouped =
     group === undefined ? undefined : sql`(SELECT JOB_GROUP FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID) = ${group}`;
@@ -62,7 +71,13 @@ export async function* listRuns(session: Session, filter: RunFilter, page: PageR
     const ranges = [sql`JOB_ID = ${job.id}`];
     const keep = [handled, sql`STATE IN ${textList([...liveStates, ...endedStates])}`];
     live = [{ index: "IDX_RUNS_JOB", ranges, order: ["RUN_SEQ DESC"], keep }];
-    ended = { index: "PRIMARY", ranges, order: ["SCHED_TIME DESC", "TRIGGER_ID DESC"], id: "JOB_ID", keep };
+    ended = {
+      index: "PRIMARY",
+      ranges,
+      order: ["SCHED_TIME DESC", "TRIGGER_ID DESC"],
+      id: "JOB_ID",
+      keep: [...keep, inTime],
+    };
   } else {
     const inState = (state: string) => sql`STATE = ${state} AND SCHED_NAME = ${namespace}`;
     live = liveStates.map((state) => ({
@@ -73,7 +88,7 @@ export async function* listRuns(session: Session, filter: RunFilter, page: PageR
     }));
     ended = {
       index: "IDX_HISTORY_END",
-      ranges: endedStates.map(inState),
+      ranges: endedStates.map((state) => allOf([inState(state), inTime])),
       order: ["END_TIME DESC", "JOB_ID DESC", "SCHED_TIME DESC", "TRIGGER_ID DESC"],
       keep: [handled, grouped],
     };

@@ -27,23 +27,26 @@ const STATES: TriggerState[] = ["WAITING", "ACQUIRED", "BLOCKED", "PAUSED", "COM
 /** Sorting the triggers of this many jobs is quicker than looking for them among all the others. */
 const FEW_JOBS = 1000;
 
+/** The tests of a filter's group and handler, on a row `x` of QRTZ_TRIGGERS. */
+export function triggerMatches({ group, handler }: TriggerFilter): (Condition | undefined)[] {
+  return [equals("JOB_GROUP", group), equals("(SELECT HANDLER FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID)", handler)];
+}
+
 /** Soonest first. Those that will not fire again come last. */
 export async function* listTriggers(session: Session, filter: TriggerFilter, page: PageRequest): Listing<Trigger> {
-  const { namespace, group, handler, state, nextFrom, nextBefore } = filter;
+  const { namespace, state, nextFrom, nextBefore } = filter;
   const states = state ? [state] : STATES;
   const jobIds = await findFewJobs(session, filter);
   const ranges = jobIds
     ? [sql`JOB_ID IN ${idList(jobIds)} AND TRIGGER_STATE IN ${textList(states)}`]
     : states.map((each) => sql`TRIGGER_STATE = ${each} AND SCHED_NAME = ${namespace}`);
-  const handled =
-    handler === undefined ? undefined : sql`(SELECT HANDLER FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID) = ${handler}`;
 
   const source = (when: Condition, order: string[]): ListingSource<Trigger> => ({
     table: "QRTZ_TRIGGERS",
     index: jobIds ? "PRIMARY" : "IDX_TRIGGERS_DUE",
     ranges: ranges.map((range) => allOf([range, when])),
     order: [...order, "PRIORITY DESC", "JOB_ID", "TRIGGER_ID"],
-    keep: [equals("JOB_GROUP", group), handled, triggerIsLive(session, "x")],
+    keep: [...triggerMatches(filter), triggerIsLive(session, "x")],
     async load(keys) {
       const refs = keys.map((key) => ({ jobId: Number(key.JOB_ID), id: Number(key.TRIGGER_ID) }));
       const found = await findTriggers(session, amongTriggers(session, refs), false);
@@ -94,7 +97,7 @@ function rowlessTriggers(
 }
 
 /** The jobs of the filter's group or handler, if either has few. */
-async function findFewJobs(session: Session, filter: TriggerFilter): Promise<number[] | undefined> {
+export async function findFewJobs(session: Session, filter: TriggerFilter): Promise<number[] | undefined> {
   const narrowings = [
     ["IDX_JOBS_GROUP", sql`IS_DELETED = 0 AND IS_DURABLE IN (0, 1)`, equals("JOB_GROUP", filter.group)],
     ["IDX_JOBS_HANDLER", sql`ENDED_TIME = 0`, equals("HANDLER", filter.handler)],
