@@ -45,7 +45,7 @@ export async function* listTriggers(session: Session, filter: TriggerFilter, pag
     table: "QRTZ_TRIGGERS",
     index: jobIds ? "PRIMARY" : "IDX_TRIGGERS_DUE",
     ranges: ranges.map((range) => allOf([range, when])),
-    order: [...order, "PRIORITY DESC", "JOB_ID", "TRIGGER_ID"],
+    order: [...order, "PRIORITY DESC", "CROWD_RANK", "JOB_ID", "TRIGGER_ID"],
     keep: [...triggerMatches(filter), triggerIsLive(session, "x")],
     async load(keys) {
       const refs = keys.map((key) => ({ jobId: Number(key.JOB_ID), id: Number(key.TRIGGER_ID) }));
