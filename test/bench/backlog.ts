@@ -43,5 +43,5 @@ export async function behindBacklog(bench: Bench): Promise<Figures> {
   const used = lab.meter();
   const { committedAt, ran, repeated } = await lab.tally(count);
   assert.deepEqual({ ran, repeated }, { ran: count, repeated: 0 });
-  return { count, perSecond: (count * 1000) / (committedAt - startedAt), p50Ms, p99Ms, ...figures, ...used() };
+  return { ...(await lab.rateOf(count, (committedAt - startedAt) / 1000)), p50Ms, p99Ms, ...figures, ...used() };
 }

@@ -16,7 +16,7 @@ export interface Burst extends LabOptions, Batching {
   prepare?(lab: Lab, count: number): Promise<undefined | ((instant: number) => Promise<Figures>)>;
 }
 
-/** Many jobs are stored for one instant. The time runs from that instant until the last result is committed. */
+/** Many jobs are stored for one instant. The time runs from that instant until the last result is committed and tidied. */
 export async function burst(bench: Bench, options: Burst): Promise<Figures> {
   const { kind = "plain", requestOf = (i, instant) => request(i, onceAt(instant)) } = options;
   const count = bench.sized(options.count);
@@ -35,7 +35,7 @@ export async function burst(bench: Bench, options: Burst): Promise<Figures> {
     return { count, perSecond: tally.committed / limitS, unfinished: count - tally.committed, ...used() };
   }
   const seconds = (tally.committedAt - instant) / 1000;
-  const figures = { count, perSecond: count / seconds, ...used(), ...(await afterwards?.(instant)) };
+  const figures = { ...(await lab.rateOf(count, seconds)), ...used(), ...(await afterwards?.(instant)) };
   await lab.verify(tally, count, instant);
   return figures;
 }

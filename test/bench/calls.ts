@@ -17,7 +17,7 @@ export async function storing(
   await using lab = await Lab.open(bench, options);
   const used = lab.meter();
   const tookMs = await timeMs(() => store(lab, count, Date.now() + DAY_MS));
-  const figures = { count, perSecond: (count * 1000) / tookMs, ...used() };
+  const figures = { ...(await lab.rateOf(count, tookMs / 1000)), ...used() };
   const [{ found }] = await lab.database.query("SELECT COUNT(*) AS found FROM QRTZ_TRIGGERS");
   assert.equal(found, count);
   return figures;

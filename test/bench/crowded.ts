@@ -1,7 +1,6 @@
 // Trials on a database that already holds a million triggers.
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { queryOnce } from "../support/mysql.ts";
 import { createSchema, type Database } from "../support/stores.ts";
 import { burst } from "./burst.ts";
 import { type Bench, type Figures, Lab } from "./lab.ts";
@@ -41,7 +40,6 @@ export async function crowdedBurst(bench: Bench, count: number): Promise<Figures
   const group = `burst-${Date.now()}`;
   const requestOf = (i: number, instant: number) => request(i, onceAt(instant), { group });
   try {
-    // Waiting for the tidying keeps it out of the next trial.
     return await burst(bench, { kind: "crowded", count, database, requestOf });
   } catch (error) {
     await using lab = await Lab.open(bench, { database });
@@ -55,14 +53,12 @@ export async function idle(bench: Bench): Promise<Figures> {
   await using lab = await Lab.open(bench, { database: await crowdedDatabase(bench) });
   await lab.startWorkers({ jobs: 0 });
   await sleep(SETTLE_MS);
-  const statements = async () =>
-    Number((await queryOnce(bench.mysql.url, "SHOW GLOBAL STATUS LIKE 'Questions'"))[0].Value);
-  const [before, used] = [await statements(), lab.meter()];
+  const [before, used] = [await lab.statements(), lab.meter()];
   await sleep(IDLE_S * 1000);
   const usage = used();
   return {
     count: bench.sized(CROWD),
-    statementsPerSecond: ((await statements()) - before) / IDLE_S,
+    statementsPerSecond: ((await lab.statements()) - before) / IDLE_S,
     corePercent: (usage.serverCpuS / IDLE_S) * 100,
     ...usage,
   };

@@ -55,8 +55,8 @@ export async function timeInbox(bench: Bench, commands: Commands, fullCount: num
         await sleep(25);
       }
     });
+    rates[command] = (await lab.rateOf(count, tookMs / 1000)).perSecond;
     assert.equal(await findFirst("REFUSED"), undefined);
-    rates[command] = (count * 1000) / tookMs;
   }
   return { count, perSecond: Math.min(...Object.values(rates)), ...rates, ...used() };
 }

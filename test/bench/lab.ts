@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { Detent } from "../../sdk/index.ts";
+import type { Detent } from "../../sdk/index.ts";
 import { type DetentNode, logOf, startNode } from "../support/node.ts";
 import { FaultProxy } from "../support/proxy.ts";
 import { createDatabase, createSchema, type Database } from "../support/stores.ts";
-import { speakJson } from "./clients.ts";
+import { sdkOf, speakJson } from "./clients.ts";
 import { LineProcess, PATIENCE_MS } from "./line-process.ts";
 import { purged } from "./purge.ts";
 import { cpuSeconds, memoryMb } from "./usage.ts";
@@ -29,7 +30,7 @@ export interface Bench {
   /** Flags for the Node.js of each server, such as --cpu-prof. */
   nodeOptions?: string;
   setup?: Setup;
-  /** Another checkout, whose server is measured in place of this one's. */
+  /** Another checkout, whose server and SDK are measured in place of this one's. */
   checkout?: string;
 }
 
@@ -63,7 +64,7 @@ export class Lab {
 
   readonly #cleanups = new AsyncDisposableStack();
   #mysqlPid: number | undefined;
-  #json: boolean | undefined;
+  #sdk: Pick<WorkerPlan, "json" | "checkout">;
   #mysqlUrl: string | undefined;
   #worker: LineProcess | undefined;
 
@@ -80,7 +81,7 @@ export class Lab {
     } = { ...bench.setup, ...options };
     assert(!runtime || existsSync(runtime), "`npm ci --prefix test/runtimes` installs it");
     const lab = new Lab();
-    lab.#json = json;
+    lab.#sdk = { json, checkout: bench.checkout };
     lab.#mysqlPid = sqlite ? undefined : bench.mysql.pid;
     lab.#mysqlUrl = sqlite ? undefined : bench.mysql.url;
     lab.database = database ?? (await (sqlite ? createDatabase("sqlite") : createSchema(bench.mysql.url)));
@@ -98,7 +99,8 @@ export class Lab {
       await lab.#cleanups.disposeAsync();
       throw error;
     }
-    lab.detent = lab.#cleanups.use(new Detent({ servers: lab.nodes[0].address }));
+    const Sdk = await sdkOf(lab.#sdk);
+    lab.detent = lab.#cleanups.use(new Sdk({ servers: lab.nodes[0].address }));
     if (json) speakJson(lab.detent, lab.nodes[0].address);
     return lab;
   }
@@ -106,7 +108,7 @@ export class Lab {
   /** Starts a process that holds workers, and waits until all of them watch. Tallies come from the latest one. */
   async startWorkers(plan: Omit<WorkerPlan, "addresses">, nodes = this.nodes): Promise<void> {
     const addresses = nodes.map((node) => node.address);
-    const worker = new LineProcess(WORKER, { json: this.#json, ...plan, addresses });
+    const worker = new LineProcess(WORKER, { ...this.#sdk, ...plan, addresses });
     this.#cleanups.defer(() => worker.kill());
     this.#worker = worker;
     await worker.answer();
@@ -117,9 +119,31 @@ export class Lab {
     return this.#worker.ask([successes, deadline], deadline - Date.now() + PATIENCE_MS);
   }
 
-  /** Waits for the work that the database still owes. */
-  async settle(): Promise<void> {
-    if (this.#mysqlUrl) await purged(this.#mysqlUrl);
+  /**
+   * Waits for the tidying that the work so far has caused: the removal of finished triggers, and InnoDB's purge.
+   * Returns the seconds that it took, or its CPU seconds if they are fewer, since waiting for a timer is not work.
+   */
+  async settle(): Promise<number> {
+    const [startedAt, used] = [Date.now(), this.meter()];
+    const finished = "SELECT 1 FROM QRTZ_TRIGGERS WHERE TRIGGER_STATE = 'COMPLETE' LIMIT 1";
+    while ((await this.database.query(finished)).length > 0) {
+      assert(Date.now() < startedAt + 5 * PATIENCE_MS, "finished triggers were never removed");
+      await sleep(100);
+    }
+    const endedAt = this.#mysqlUrl ? await purged(this.#mysqlUrl) : Date.now();
+    const { serverCpuS, mysqlCpuS = this.#mysqlUrl ? Infinity : 0 } = used();
+    return Math.min((endedAt - startedAt) / 1000, serverCpuS + mysqlCpuS);
+  }
+
+  /** The rate of work that has just taken `seconds`, once its tidying is counted too. */
+  async rateOf(count: number, seconds: number): Promise<Figures> {
+    const tidyingS = await this.settle();
+    return { count, perSecond: count / (seconds + tidyingS), untidiedPerSecond: count / seconds, tidyingS };
+  }
+
+  /** How many statements the whole MySQL server has had. */
+  async statements(): Promise<number> {
+    return Number((await this.database.query("SHOW GLOBAL STATUS LIKE 'Questions'"))[0].Value);
   }
 
   /** Fails unless each of `count` jobs ran once, none early, and is in the history from `since` on. */

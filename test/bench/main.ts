@@ -5,6 +5,7 @@ import { availableParallelism, cpus, totalmem } from "node:os";
 import { Argument, Command, InvalidArgumentError } from "@commander-js/extra-typings";
 import { queryOnce, startMysql } from "../support/mysql.ts";
 import { Overrun } from "./ahead.ts";
+import { openCheckout } from "./checkout.ts";
 import type { Bench, Figures } from "./lab.ts";
 import { buildPeers } from "./peers.ts";
 import { report } from "./report.ts";
@@ -29,7 +30,7 @@ const command = new Command("npm run bench --")
   .option("--mysql-pid <pid>", "the process of that server, so that its CPU is counted", whole)
   .option("--json <file>", "saves every figure, for test/bench/plot.ts")
   .option("--quartz-baseline <dir>", "times Quartz with the script `run` in this directory")
-  .option("--against <checkout>", "also measures the server of another installed checkout, such as a release")
+  .option("--against <version>", "also measures another version: a commit, or the directory of an installed checkout")
   .option("--node-options <flags>", "NODE_OPTIONS for the servers, such as --cpu-prof")
   .parse();
 const options = command.opts();
@@ -37,6 +38,7 @@ const chosen = new Set(command.processedArgs[0].flatMap((scenario) => SCENARIOS[
 const trials = [...chosen].filter((trial) => options.peers || !(trial in PEER_TRIALS));
 
 await using cleanups = new AsyncDisposableStack();
+const against = options.against && (await openCheckout(options.against, cleanups));
 const [mysql] = await Promise.all([openMysql(), trials.some((trial) => trial in PEER_TRIALS) && buildPeers()]);
 const results: Results = { machine: await describeMachine(), scale: options.scale, trials: {}, failures: [] };
 const sized = (count: number) => Math.ceil(count * options.scale);
@@ -45,8 +47,8 @@ const sized = (count: number) => Math.ceil(count * options.scale);
 for (let repeat = 0; repeat < options.repeats; repeat++) {
   for (const trial of trials.filter((trial) => repeat === 0 || !RUN_ONCE.has(trial))) {
     const bench = { ...options, mysql, cleanups, sized, repeat };
-    const checkouts = options.against && !(trial in PEER_TRIALS) ? [undefined, options.against] : [undefined];
-    // Each goes first in turn, since a trial inherits the purge of the one before it.
+    const checkouts = against && !(trial in PEER_TRIALS) ? [undefined, against] : [undefined];
+    // Each goes first in turn, since a trial inherits the dirty pages of the one before it.
     for (const checkout of repeat % 2 ? checkouts.toReversed() : checkouts) await record(trial, { ...bench, checkout });
     if (options.json) await writeFile(options.json, `${JSON.stringify(results, null, 2)}\n`);
   }

@@ -75,7 +75,7 @@ function bystandersTable(results: Results): string {
 
 /** Each cell is a trial's main figure. */
 function wideTable(results: Results): string {
-  const cells = Object.keys(results.trials).filter((trial) => trial.includes("@"));
+  const cells = Object.keys(results.trials).filter((trial) => trial.includes("@") && !trial.endsWith(")"));
   const rows = [...new Set(cells.map((trial) => trial.split("@")[0]))].map((feature) => {
     const figuresOf = (figure: string) =>
       Object.keys(SETUPS).map((setup) => formatNumber(medianOf(results, cellName(feature, setup), figure)));
@@ -96,7 +96,7 @@ function pairTable(results: Results, name: string): string {
 function floorRow({ what, value, unit, atLeast, atMost }: Floor): string[] {
   const measured = [what, `${formatNumber(value)} ${unit}`];
   if (atLeast !== undefined) return [...measured, `≥ ${atLeast}`, value >= atLeast ? "yes" : "**no**"];
-  if (atMost !== undefined) return [...measured, `≤ ${atMost}`, value <= atMost ? "yes" : "**no**"];
+  if (atMost !== undefined) return [...measured, `≤ ${formatNumber(atMost)}`, value <= atMost ? "yes" : "**no**"];
   return [...measured, "", ""];
 }
 

@@ -18,6 +18,9 @@ import { dailyAt, onceAt, request } from "./work.ts";
 
 const count = 50_000;
 const WIDE = inEverySetup(FEATURES);
+const PLAIN_JSON = { json: true, workers: { plain: true } };
+/** The load that most installations have. */
+const EVERYDAY = ["steady-200", "steady", "steady-200-json", "steady-json", "steady-far", "cross-node"];
 const PEOPLE = ["people-few", "people-many", "files-few", "files-many"];
 
 /** The peers get fewer jobs, so that each of their trials takes seconds. */
@@ -40,6 +43,10 @@ export const TRIALS: Record<string, Trial> = {
   schedule: (bench) => storing(bench, 10_000, oneByOne),
   "schedule-batch": (bench) => storing(bench, count, inBatches),
   steady: (bench) => steady(bench, 1000),
+  "steady-200": (bench) => steady(bench, 200),
+  "steady-json": (bench) => steady(bench, 1000, PLAIN_JSON),
+  "steady-200-json": (bench) => steady(bench, 200, PLAIN_JSON),
+  "steady-far": (bench) => steady(bench, 500, { roundTripMs: 20 }),
   "cross-node": crossNode,
 
   "burst-3-nodes": (bench) => burst(bench, { count, nodes: 3 }),
@@ -63,7 +70,8 @@ export const TRIALS: Record<string, Trial> = {
 
 /** Trials that are long, or that take many samples of their own, run once whatever --repeats says. */
 export const RUN_ONCE = new Set([
-  ...["steady", "quartz:steady", "cross-node", "burst-large", "idle", "backlog", "edits-few", "edits-many", "soak"],
+  ...["quartz:steady", "burst-large", "idle", "backlog", "edits-few", "edits-many", "soak"],
+  ...EVERYDAY,
   ...PEOPLE,
   ...Object.keys(WIDE),
   ...Object.keys(BYSTANDER_TRIALS),
@@ -89,12 +97,13 @@ const SCALE = {
 };
 
 export const SCENARIOS: Record<string, string[]> = {
+  ...Object.fromEntries(Object.keys(TRIALS).map((name) => [name, [name]])),
   headline: Object.values(HEADLINE).flat(),
   ...HEADLINE,
   scale: Object.values(SCALE).flat(),
   ...SCALE,
-  "burst-named": ["burst-named"],
-  soak: ["soak"],
+  everyday: EVERYDAY,
+  awkward: ["capacity-1@node", "namespaces@node", "inbox-groups@node"],
   people: PEOPLE,
   ...BYSTANDER_SCENARIOS,
   designs: Object.keys(DESIGNS),
@@ -102,5 +111,4 @@ export const SCENARIOS: Record<string, string[]> = {
   ...Object.fromEntries(
     Object.keys(FEATURES).map((feature) => [feature, Object.keys(SETUPS).map((setup) => cellName(feature, setup))]),
   ),
-  ...Object.fromEntries([...PEOPLE, ...Object.keys(WIDE), ...Object.keys(PEER_TRIALS)].map((name) => [name, [name]])),
 };

@@ -4,8 +4,9 @@
 import { EventEmitter, once } from "node:events";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Detent, type Run } from "../../sdk/index.ts";
-import { speakJson } from "./clients.ts";
+import type { Detent } from "../../sdk/index.ts";
+import { sdkOf, speakJson } from "./clients.ts";
+import { type Handle, workPlainly } from "./plain-worker.ts";
 import { percentiles } from "./statistics.ts";
 import { handlerName, indexOf, namespaceName } from "./work.ts";
 
@@ -23,6 +24,10 @@ export interface WorkerPlan {
   handlerMs?: number;
   namespaces?: number;
   json?: boolean;
+  /** With `json`: the worker does without the SDK. */
+  plain?: boolean;
+  /** Whose SDK the workers use. Default: this one's. */
+  checkout?: string;
   failFirstAttempt?: boolean;
   /** Every attempt fails, with this message. */
   failWith?: string;
@@ -42,6 +47,7 @@ const plan: WorkerPlan = JSON.parse(process.argv[2]);
 const { addresses, jobs, capacity = 4000, handlers = 1, firstHandler = 0, namespaces = 1 } = plan;
 const { watchers = Math.max(addresses.length, namespaces) } = plan;
 
+const Sdk = await sdkOf(plan);
 const hasRun = new Uint8Array(jobs);
 const tally = { committedAt: 0, committed: 0, ran: 0, repeated: 0 };
 const progress = new EventEmitter();
@@ -49,7 +55,7 @@ const plannedFailure = new Error(plan.failWith ?? "planned");
 const complaints = new Set<string>();
 let lateness: number[] = [];
 
-function handle(run: Run) {
+function handle(run: Parameters<Handle>[0]) {
   if (plan.failWith || (plan.failFirstAttempt && run.attempt === 1)) throw plannedFailure;
   lateness.push(Date.now() - run.scheduledTime.getTime());
   const index = indexOf(run.jobKey.name);
@@ -67,7 +73,7 @@ function onError(error: Error) {
 
 /** Counting the answers finds the last commit without a query that would load the database. */
 function connect(address: string, namespace: string): Detent {
-  const detent = new Detent({ servers: address, namespace, onError });
+  const detent = new Sdk({ servers: address, namespace, onError });
   if (plan.json) speakJson(detent, address);
   const { completeRuns } = detent.rpc;
   detent.rpc.completeRuns = async (request, options) => {
@@ -81,10 +87,12 @@ function connect(address: string, namespace: string): Detent {
 }
 
 const table = Object.fromEntries(Array.from({ length: handlers }, (_, i) => [handlerName(firstHandler + i), handle]));
+const work = (detent: Detent) =>
+  plan.plain ? workPlainly(detent.rpc, Object.keys(table), capacity, handle) : detent.work(table, { capacity }).ready();
 for (let first = 0; first < watchers; first += 50) {
   const wave = Array.from({ length: Math.min(50, watchers - first) }, (_, i) => first + i);
   const clients = wave.map((i) => connect(addresses[i % addresses.length], namespaceName(i % namespaces)));
-  await Promise.all(clients.map((detent) => detent.work(table, { capacity }).ready()));
+  await Promise.all(clients.map(work));
 }
 console.log('"ready"');
 

@@ -14,7 +14,7 @@ const STRAGGLERS_MS = 20_000;
 export type Lateness = ReturnType<typeof percentiles>;
 
 /** A run that never came counts as missed, and as late by the time that it was waited for. */
-export type Verdict = Record<"same" | "other", Lateness & { missed: number }>;
+type Verdict = Record<"same" | "other", Lateness & { missed: number }>;
 
 export interface Bystanders extends AsyncDisposable {
   /** For the slots between two instants. */
