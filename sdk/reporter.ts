@@ -3,12 +3,15 @@ import { ResultStatus, type RunResult } from "../gen/detent/v1/run_pb.ts";
 import type { Connection } from "./connection.ts";
 import type { ErrorListener } from "./error-listener.ts";
 import { withContext } from "./errors.ts";
+import { bytesOf } from "./output-buffer.ts";
 import { backOff } from "./retry.ts";
 import type { Attempt } from "./run.ts";
 
 const MAX_RESULTS = 1000;
 const MAX_BYTES = 1 << 20;
 const MAX_CALLS = 2;
+/** Results that may wait make at most one call in this time. */
+const LINGER_MS = 50;
 const CALL_TIMEOUT_MS = 30_000;
 /** As many failures as bring `backOff` to its longest wait. */
 const MANY = 10;
@@ -19,13 +22,15 @@ export interface ReporterEvents {
   onError: ErrorListener;
   /** No result will ever be accepted. */
   onFatal(error: ConnectError): void;
+  /** Whether the worker is taking work, and has most of its capacity free. Results linger only then. */
+  hasRoomToSpare?(): boolean;
 }
 
 /** An upper bound: a UTF-16 unit takes at most three bytes. */
-function sizeOf({ outcome, setData }: RunResult): number {
+function sizeOf({ outcome, setData, outputChunks }: RunResult): number {
   let units = 32 + (outcome.case === "failed" || outcome.case === "interrupted" ? outcome.value.message.length : 0);
   for (const key in setData) units += 4 + key.length + (setData[key]?.length ?? 0);
-  return 3 * units;
+  return 3 * units + bytesOf(outputChunks);
 }
 
 /** Whether the same call may succeed later. RESOURCE_EXHAUSTED is a busy server, unless the message is too large. */
@@ -34,7 +39,11 @@ function isPassing({ code }: ConnectError, batch: Attempt[]): boolean {
   return code === Code.Unavailable || code === Code.DeadlineExceeded;
 }
 
-/** Keeps each result until it is answered. Results that gather while calls are in flight share the next call. */
+/**
+ * Keeps each result until it is answered. Results that gather while calls are in flight share the next call. Those for
+ * which nothing waits also linger until LINGER_MS after the last call, since a call costs the server far more than a
+ * result. So a lone result is never delayed.
+ */
 export class Reporter {
   readonly #connection: Connection;
   readonly #signal: AbortSignal;
@@ -42,6 +51,10 @@ export class Reporter {
   readonly #waiting: Attempt[] = [];
   #calls = 0;
   #flushDue = false;
+  /** One of the waiting results may not linger. */
+  #isUrgent = false;
+  #lastCallAt = Number.NEGATIVE_INFINITY;
+  #lingerTimer: NodeJS.Timeout | undefined;
 
   constructor(connection: Connection, signal: AbortSignal, events: ReporterEvents) {
     this.#connection = connection;
@@ -51,7 +64,13 @@ export class Reporter {
 
   add(attempt: Attempt): void {
     this.#waiting.push(attempt);
-    if (this.#flushDue) return;
+    this.#isUrgent ||= !attempt.resultMayWait;
+    this.review();
+  }
+
+  /** Sends what may linger no more. The worker calls it when its room shrinks. */
+  review(): void {
+    if (this.#flushDue || this.#waiting.length === 0) return;
     this.#flushDue = true;
     // Handlers that finish in the same turn of the event loop go together.
     setImmediate(() => {
@@ -62,12 +81,25 @@ export class Reporter {
 
   #flush(): void {
     while (this.#calls < MAX_CALLS && this.#waiting.length > 0 && !this.#signal.aborted) {
+      if (this.#lingers()) return;
       this.#calls++;
+      this.#lastCallAt = performance.now();
       void this.#deliver(this.#takeBatch()).finally(() => {
         this.#calls--;
         this.#flush();
       });
     }
+  }
+
+  /** Whether the waiting results stay for now. If so, a timer comes back for them. */
+  #lingers(): boolean {
+    const leftMs = this.#lastCallAt + LINGER_MS - performance.now();
+    if (this.#isUrgent || leftMs < 1 || !this.#events.hasRoomToSpare?.()) return false;
+    this.#lingerTimer ??= setTimeout(() => {
+      this.#lingerTimer = undefined;
+      this.#flush();
+    }, leftMs);
+    return true;
   }
 
   #takeBatch(): Attempt[] {
@@ -78,6 +110,7 @@ export class Reporter {
       if (count > 0 && (count === MAX_RESULTS || bytes > MAX_BYTES)) break;
       count++;
     }
+    this.#isUrgent = count < this.#waiting.length;
     return this.#waiting.splice(0, count);
   }
 

@@ -1,6 +1,8 @@
+import { format } from "node:util";
 import { timestampDate } from "@bufbuild/protobuf/wkt";
 import { EndScope, type FiredRun, type RunResult, RunResultSchema } from "../gen/detent/v1/run_pb.ts";
 import { describeError, PermanentError } from "./errors.ts";
+import { OutputBuffer } from "./output-buffer.ts";
 import { toMessage } from "./plain.ts";
 import type { DurationInput, Version } from "./plain-types.ts";
 import { fromDuration, fromInt64, timerMs, toDuration } from "./values.ts";
@@ -32,6 +34,13 @@ export interface Run {
   readonly signal: AbortSignal;
   /** Restarts the timeout and records progress. It never rejects, and calls made close together share a request. */
   heartbeat(progress?: string): Promise<void>;
+  /**
+   * Adds a line to the attempt's output, formatted as `console.log` would. `getRun` shows it within about a second.
+   * Past 64 KiB both ends are kept. It does not restart the timeout, and does nothing once the attempt is over.
+   */
+  log(...values: unknown[]): void;
+  /** Like `log`, for text as it is, with no line break added. */
+  write(text: string): void;
   /** When the handler returns, the run is delivered again after `delay` instead of succeeding. */
   snooze(delay: DurationInput): void;
   /** Sets entries of the job's data for later attempts and runs, whether this one succeeds or fails. */
@@ -45,8 +54,13 @@ export interface Run {
 export type Handler = (run: Run) => unknown;
 
 type Outcome = RunResult["outcome"];
+/** Without `progress`, the beat only carries output. */
+type Beat = (attempt: Attempt, progress?: string) => Promise<void>;
 
 const MAX_MESSAGE_LENGTH = 8192;
+const OUTPUT_INTERVAL_MS = 1000;
+/** A result is not held back this close to its attempt's deadline. */
+const DEADLINE_MARGIN_MS = 1000;
 const SUCCEEDED: Outcome = { case: "succeeded", value: { $typeName: "detent.v1.RunResult.Succeeded" } };
 const RELEASED: Outcome = { case: "released", value: { $typeName: "detent.v1.RunResult.Released" } };
 const NO_DATA = Object.freeze({});
@@ -65,15 +79,17 @@ export class Attempt implements Run {
 
   readonly #fired: FiredRun;
   readonly #result: RunResult;
-  readonly #beat: (attempt: Attempt, progress: string) => Promise<void>;
+  readonly #beat: Beat;
   #renewedAt: number;
   #finished = false;
   #hasReadSignal = false;
   #controller: AbortController | undefined;
   #timer: NodeJS.Timeout | undefined;
   #payload: Uint8Array | undefined;
+  #output: OutputBuffer | undefined;
+  #outputTimer: NodeJS.Timeout | undefined;
 
-  constructor(fired: FiredRun, receivedAt: number, beat: (attempt: Attempt, progress: string) => Promise<void>) {
+  constructor(fired: FiredRun, receivedAt: number, beat: Beat) {
     this.runId = fired.runId;
     this.attempt = fired.attempt;
     this.handler = fired.handler;
@@ -118,6 +134,17 @@ export class Attempt implements Run {
     if (!this.#finished) await this.#beat(this, String(progress).slice(0, MAX_MESSAGE_LENGTH));
   }
 
+  log(...values: unknown[]): void {
+    this.write(`${format(...values)}\n`);
+  }
+
+  write(text: string): void {
+    if (this.#finished || text === "") return;
+    this.#output ??= new OutputBuffer();
+    this.#output.write(text);
+    this.#outputTimer ??= setInterval(() => this.#output?.hasUnsent && this.#beat(this), OUTPUT_INTERVAL_MS).unref();
+  }
+
   snooze(delay: DurationInput): void {
     const value = { $typeName: "detent.v1.RunResult.Snoozed", delay: toDuration(delay) } as const;
     this.#draft().outcome = { case: "snoozed", value };
@@ -140,6 +167,19 @@ export class Attempt implements Run {
 
   get result(): RunResult {
     return this.#result;
+  }
+
+  /** Absent while the handler has written nothing, and once the result has taken over what is unsent. */
+  get output(): OutputBuffer | undefined {
+    return this.#output;
+  }
+
+  /** Whether the result is a plain success, for which the server says that nothing waits. */
+  get resultMayWait(): boolean {
+    const { resultMayWait, timeout } = this.#fired;
+    const { outcome, setData, end } = this.#result;
+    if (!resultMayWait || !timeout || outcome !== SUCCEEDED || setData !== NO_DATA || end) return false;
+    return performance.now() < this.#renewedAt + fromDuration(timeout) - DEADLINE_MARGIN_MS;
   }
 
   get finished(): boolean {
@@ -179,7 +219,7 @@ export class Attempt implements Run {
 
   /** Settles the result once the handler has returned or thrown. */
   finish(): void {
-    this.#finished = true;
+    this.#close();
     if (this.#timer) clearTimeout(this.#timer);
     // A snooze is the handler's own way to hand the run back, so it stands.
     if (this.#hasReadSignal && this.aborted && this.#result.outcome.case !== "snoozed") this.#interrupt();
@@ -188,7 +228,15 @@ export class Attempt implements Run {
   /** Settles the result of an aborted handler that is still running. */
   abandon(): void {
     this.#interrupt();
+    this.#close();
+  }
+
+  #close(): void {
     this.#finished = true;
+    if (!this.#output) return;
+    clearInterval(this.#outputTimer);
+    this.#result.outputChunks = this.#output.unsent();
+    this.#output = undefined;
   }
 
   /** An interrupted attempt keeps the data that it set, as a checkpoint, but ends no trigger, since its work is not done. */

@@ -1,6 +1,6 @@
-import { EndScope, type RunResult } from "../../../gen/detent/v1/run_pb.ts";
-import type { WatchTriggersRequest } from "../../../gen/detent/v1/work_pb.ts";
-import type { Outcome, Result, WatchRequest } from "../../domain/commands.ts";
+import { EndScope, type OutputChunk, type RunResult } from "../../../gen/detent/v1/run_pb.ts";
+import type { HeartbeatRequest_Beat, WatchTriggersRequest } from "../../../gen/detent/v1/work_pb.ts";
+import type { Beat, Outcome, Result, SentOutput, WatchRequest } from "../../domain/commands.ts";
 import { invalid } from "../../errors.ts";
 import { checkLimit } from "../../limits.ts";
 import { wordOf } from "../enums.ts";
@@ -8,6 +8,7 @@ import { countOf, durationOf, handlerOf, namespaceOf, textOf } from "../fields.t
 
 const END_SCOPES = { trigger: EndScope.TRIGGER, job: EndScope.JOB };
 const SUCCEEDED: Outcome = { kind: "succeeded" };
+const MAX_OUTPUT_OFFSET = 2 ** 52;
 
 export function watchRequestOf(request: WatchTriggersRequest, callersAddress: string): WatchRequest {
   const { handlers, heldTokens } = request;
@@ -28,11 +29,31 @@ export function watchRequestOf(request: WatchTriggersRequest, callersAddress: st
 }
 
 /** The token is not checked here: one that names no attempt is answered as stale, and the others still count. */
-export function resultOf({ token, outcome, setData, end }: RunResult, index: number): Result {
+export function resultOf({ token, outcome, setData, end, output, outputChunks }: RunResult, index: number): Result {
   const result: Result = { token, outcome: outcomeOf(outcome, index) };
   if (Object.keys(setData).length > 0) result.setData = setData;
   if (end !== EndScope.UNSPECIFIED) result.end = wordOf(`results[${index}].end`, END_SCOPES, end);
+  if (output || outputChunks.length > 0) result.output = { chunks: chunksOf(outputChunks), closingText: output };
   return result;
+}
+
+export function beatOf({ token, progress, outputChunks, outputOnly }: HeartbeatRequest_Beat): Beat {
+  return {
+    token,
+    progress,
+    outputOnly,
+    output: outputChunks.length > 0 ? { chunks: chunksOf(outputChunks) } : undefined,
+  };
+}
+
+/** Output never fails a call, so a chunk whose offset is impossible is dropped. */
+function chunksOf(chunks: OutputChunk[]): SentOutput["chunks"] {
+  return chunks
+    .filter(({ offset }) => offset >= 0 && offset <= MAX_OUTPUT_OFFSET)
+    .map(({ offset, content }) => ({
+      offset: Number(offset),
+      data: content.case === "data" ? content.value : Buffer.from(content.value ?? ""),
+    }));
 }
 
 function outcomeOf({ case: kind, value }: RunResult["outcome"], index: number): Outcome {
