@@ -1,18 +1,18 @@
 // One attempt as one process, for `detent work`.
 
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
+import { closeSync } from "node:fs";
 import { constants } from "node:os";
-import { finished } from "node:stream/promises";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { PermanentError, type Run } from "../../sdk/index.ts";
 import type { Attempt } from "../../sdk/run.ts";
 import { messageOf } from "./errors.ts";
+import { makeOsPipes } from "./os-pipes.ts";
+import { FLUSH_MS, relayOutput } from "./program-output.ts";
 
 /** How long a program has between SIGTERM and SIGKILL: less than a stopping worker waits for an aborted handler. */
 const KILL_AFTER_MS = 2000;
-/** A program's background children may keep its standard error open long after it has gone. */
-const FLUSH_MS = 200;
 /** A deploy signals the worker and its programs one after another, so this much may lie between their reactions. */
 const SIGNAL_GAP_MS = 1000;
 const STOP_SIGNALS = ["SIGTERM", "SIGINT", "SIGHUP", "SIGKILL"] as const;
@@ -24,6 +24,8 @@ interface Invocation {
   program: string;
   args: string[];
   permanentCodes: number[];
+  /** Whether what it prints becomes the attempt's output. */
+  keepsOutput: boolean;
   /** Aborts when the worker is told to stop. Its reason is the time, by `performance.now()`. */
   stopping: AbortSignal;
 }
@@ -75,17 +77,30 @@ async function wasStoppedWithWorker({ code, killedBy, time }: Exit, stopping: Ab
 }
 
 /** Resolves if the program exits with 0. When the run is aborted, the program and its children are stopped. */
-export async function runProgram(run: Run, { program, args, permanentCodes, stopping }: Invocation): Promise<void> {
+export async function runProgram(run: Run, invocation: Invocation): Promise<void> {
+  const { program, args, permanentCodes, keepsOutput, stopping } = invocation;
   const { signal } = run;
-  signal.throwIfAborted();
-  // In a process group of its own, it is spared the Ctrl-C that asks the worker to drain.
-  const child = spawn(program, args, { env: environmentOf(run), stdio: ["pipe", "inherit", "pipe"], detached: true });
+  const env = environmentOf(run);
+  // Where real pipes cannot be made, as on Windows or a read-only disk, Node's own serve for all but /dev/stdout.
+  const pipes = await makeOsPipes(2).catch(() => []);
+  const [stdout, stderr] = pipes;
+  let child: ChildProcess;
+  try {
+    signal.throwIfAborted();
+    // In a process group of its own, it is spared the Ctrl-C that asks the worker to drain.
+    const stdio: StdioOptions = ["pipe", stdout?.writerFd ?? "pipe", stderr?.writerFd ?? "pipe"];
+    child = spawn(program, args, { env, stdio: keepsOutput ? stdio : stdio.with(1, "inherit"), detached: true });
+  } finally {
+    for (const { writerFd } of pipes) closeSync(writerFd);
+  }
   // A program need not read its input.
-  child.stdin.on("error", () => {}).end(run.payload);
-  let errorTail = Buffer.alloc(0);
-  child.stderr.on("data", (chunk: Buffer) => {
-    process.stderr.write(chunk);
-    errorTail = Buffer.concat([errorTail, chunk]).subarray(-ERROR_TAIL_LENGTH);
+  child.stdin?.on("error", () => {}).end(run.payload);
+  const keep = (text: string) => keepsOutput && run.write(text);
+  let errorTail = "";
+  const flushStdout = relayOutput(stdout?.reader ?? child.stdout, process.stdout, keep);
+  const flushStderr = relayOutput(stderr?.reader ?? child.stderr, process.stderr, (text) => {
+    keep(text);
+    errorTail = (errorTail + text).slice(-ERROR_TAIL_LENGTH);
   });
 
   let killer: NodeJS.Timeout | undefined;
@@ -96,7 +111,7 @@ export async function runProgram(run: Run, { program, args, permanentCodes, stop
   signal.addEventListener("abort", stop);
   const [code, killedBy] = await once(child, "exit").finally(() => signal.removeEventListener("abort", stop));
   const exit = { code, killedBy, time: performance.now() };
-  await finished(child.stderr, { signal: AbortSignal.timeout(FLUSH_MS) }).catch(() => {});
+  await Promise.all([flushStdout(), flushStderr()]);
   if (code === 0 && !killer) return;
 
   const isPermanent = permanentCodes.includes(code);
@@ -105,6 +120,6 @@ export async function runProgram(run: Run, { program, args, permanentCodes, stop
   }
 
   const ending = killedBy ? `was killed by ${killedBy}` : `exited with ${code}`;
-  const message = [`${program} ${ending}`, signal.aborted && messageOf(signal.reason), errorTail.toString().trim()];
+  const message = [`${program} ${ending}`, signal.aborted && messageOf(signal.reason), errorTail.toWellFormed().trim()];
   throw new (isPermanent ? PermanentError : Error)(message.filter(Boolean).join(": "));
 }

@@ -1,5 +1,6 @@
 import type { Command } from "@commander-js/extra-typings";
 import { AttemptOutcome, type Run, RunState } from "../../../gen/detent/v1/run_pb.ts";
+import { COMMAND_NAME } from "../../command-name.ts";
 import { reasonText } from "../../reasons.ts";
 import { confirm } from "../confirm.ts";
 import { clientCommand } from "../connection.ts";
@@ -10,6 +11,7 @@ import { choices, commaList, key, nonEmpty, oneOf } from "../input/values.ts";
 import { count, print, printFields, printTable } from "../output.ts";
 import { listCommand, openSession, printList } from "../reply.ts";
 import { clip, showDuration, showKey, showMoment, showStamp, showTime, showWord } from "../show.ts";
+import { addOutputCommand } from "./run-output.ts";
 
 const runId = (text: string) => nonEmpty(text.trim());
 
@@ -26,6 +28,7 @@ export function addRunCommands(program: Command): void {
       examples(
         "detent runs list --job reports/daily",
         "detent runs list --state failed,lost",
+        "detent runs output --job reports/daily --follow",
         'detent runs retry --all-failed --handler report --since "2h ago"',
       ),
     );
@@ -65,6 +68,8 @@ export function addRunCommands(program: Command): void {
       const response = await client.getRun({ namespace, runId });
       reply(response, () => response.run && printRun(response.run, zone));
     });
+
+  addOutputCommand(runs, runId);
 
   clientCommand(runs, "cancel")
     .description("cancel a run, and ask its worker to stop")
@@ -144,4 +149,5 @@ function printRun(run: Run, zone: Zone): undefined {
       clip(attempt.error),
     ]),
   ]);
+  if (run.attempts.some(({ output }) => output)) print("", `For its output: ${COMMAND_NAME} runs output ${run.runId}`);
 }

@@ -26,12 +26,14 @@ export function addWorkCommand(program: Command): void {
     )
     .option("--permanent-exit <codes>", "exit codes that fail a run for good, such as 2,64", exitCodes)
     .option("--grace <duration>", "how long programs may go on after SIGTERM (default: 25s)", duration)
+    .option("--no-output", "do not keep what programs print with their runs")
     .addHelpText(
       "after",
       `
 The program succeeds by exiting with 0. It gets the job's payload on standard input, and
 DETENT_RUN_ID, DETENT_ATTEMPT, DETENT_JOB_GROUP, DETENT_JOB_NAME, DETENT_SCHEDULED_TIME,
-DETENT_DATA (JSON) and DETENT_DATA_<KEY> in its environment.
+DETENT_DATA (JSON) and DETENT_DATA_<KEY> in its environment. What it prints is passed on, and
+kept with the run for \`detent runs output\`.
 ${examples("detent work backup -- /usr/local/bin/backup --full", `detent work remind -- sh -c 'echo "task $DETENT_DATA_TASK is due"'`)}`,
     )
     .action(async (handler, program, args, options, command) => {
@@ -51,7 +53,13 @@ ${examples("detent work backup -- /usr/local/bin/backup --full", `detent work re
       const log = wantsJson(command) ? logJson : logText;
       const stopping = new AbortController();
       setMaxListeners(0, stopping.signal);
-      const invocation = { program, args, permanentCodes: options.permanentExit ?? [], stopping: stopping.signal };
+      const invocation = {
+        program,
+        args,
+        permanentCodes: options.permanentExit ?? [],
+        keepsOutput: options.output,
+        stopping: stopping.signal,
+      };
 
       async function handle(run: Run): Promise<void> {
         log(run, "started");
@@ -68,7 +76,7 @@ ${examples("detent work backup -- /usr/local/bin/backup --full", `detent work re
       }
 
       // Losing the log, as when the terminal closes, must not orphan the programs.
-      process.stderr.on("error", () => {});
+      for (const stream of [process.stdout, process.stderr]) stream.removeAllListeners("error").on("error", () => {});
       const detent = new Detent(settings);
       const worker = detent.work(
         { [handler]: handle },
