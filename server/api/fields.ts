@@ -2,14 +2,14 @@
 
 import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
 import type { Data } from "../domain/job.ts";
-import type { Key } from "../domain/key.ts";
+import { DEFAULT_GROUP, type Key } from "../domain/key.ts";
 import { type Occurrence, parseRunId } from "../domain/run.ts";
 import { invalid, Refusal } from "../errors.ts";
 import { checkLimit, LIMITS, type LimitName } from "../limits.ts";
 import { ScheduleError } from "../schedule/index.ts";
 
 export const DEFAULT_NAMESPACE = "default";
-export const DEFAULT_GROUP = "DEFAULT";
+export { DEFAULT_GROUP };
 
 const FIRST_SECOND = -62_135_596_800;
 const LAST_SECOND = 253_402_300_799;

@@ -3,6 +3,8 @@ export interface Key {
   name: string;
 }
 
+export const DEFAULT_GROUP = "DEFAULT";
+
 /** A key as a string for maps. No key holds a NUL. */
 export const keyId = (key: Key): string => `${key.group}\0${key.name}`;
 export const keyText = (key: Key): string => `${key.group}/${key.name}`;

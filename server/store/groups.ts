@@ -19,9 +19,46 @@ export async function findGroups(tx: Session, namespace: string, names: Set<stri
   );
 }
 
-export function saveGroup(tx: Session, namespace: string, name: string, group: Group, now: number): Promise<void> {
-  const row = { SCHED_NAME: namespace, GROUP_NAME: name, CALLER_VERSION: group.version?.toString(), EDITED_TIME: now };
-  return insertRows(tx, "DETENT_GROUPS", [{ ...row, ...pauseColumns(group.paused) }], "replace");
+export function saveGroups(tx: Session, namespace: string, groups: Map<string, Group>, now: number): Promise<void> {
+  const changed = [...groups].map(([name, { version, paused }]) => ({
+    SCHED_NAME: namespace,
+    GROUP_NAME: name,
+    CALLER_VERSION: version?.toString(),
+    EDITED_TIME: now,
+    ...pauseColumns(paused),
+  }));
+  return insertRows(tx, "DETENT_GROUPS", changed, "replace");
+}
+
+export interface GroupMember {
+  group: string;
+  jobId: number;
+}
+
+/** The jobs of several groups, ended ones included. Unless there are fewer than `limit`, some may be missing. */
+export function findGroupMembers(
+  tx: Session,
+  namespace: string,
+  names: string[],
+  limit: number,
+): Promise<GroupMember[]> {
+  const query = sql<GroupMember>`
+    SELECT JOB_GROUP AS ${sql.id("group")}, JOB_ID AS jobId FROM DETENT_JOBS ${tx.dialect.use("IDX_JOBS_GROUP")}
+    WHERE SCHED_NAME = ${namespace} AND IS_DELETED = 0 AND IS_DURABLE IN (0, 1) AND JOB_GROUP IN ${textList(names)}
+    LIMIT ${limit}`;
+  return rows(tx, query);
+}
+
+/** The groups, among these, that have a trigger whose job is in another group. */
+export async function findGroupsWithGuestTriggers(
+  tx: Session,
+  namespace: string,
+  names: string[],
+): Promise<Set<string>> {
+  const query = sql<{ TRIGGER_GROUP: string }>`
+    SELECT DISTINCT TRIGGER_GROUP FROM QRTZ_TRIGGERS ${tx.dialect.use("UQ_TRIGGERS_KEY")}
+    WHERE SCHED_NAME = ${namespace} AND TRIGGER_GROUP IN ${textList(names)} AND JOB_GROUP <> TRIGGER_GROUP`;
+  return new Set(names.length === 0 ? [] : (await rows(tx, query)).map((row) => row.TRIGGER_GROUP));
 }
 
 export function resumeAllGroups(tx: Session, namespace: string): Promise<number> {

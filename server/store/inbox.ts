@@ -1,47 +1,146 @@
 // DETENT_INBOX: the commands that applications insert with SQL.
+//
+// A search for PENDING rows crosses the index entries of every open transaction, and those that an old snapshot keeps
+// from purge. So only the rare sweep makes one. Everything else names the ids that it wants.
 
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import { updateRows } from "./bulk.ts";
+import { type Condition, idIsAmong } from "./conditions.ts";
 import { type Database, idList, rows, type Session } from "./database.ts";
+
+/** How many rows are read at once when little but their ids is wanted. */
+export const ID_PAGE_SIZE = 10_000;
+
+/** Inclusive. `to` may be Infinity. */
+export interface IdRange {
+  from: number;
+  to: number;
+}
+
+function idIsWithin(ranges: readonly IdRange[]): Condition {
+  const terms = ranges.map(({ from, to }) => (to === Infinity ? `ID >= ${from}` : `ID BETWEEN ${from} AND ${to}`));
+  // SQLite makes no index range of an OR, so it is given the lower bound apart.
+  const lowest = ranges.reduce((least, { from }) => Math.min(least, from), Number.MAX_SAFE_INTEGER);
+  return sql.raw(`ID >= ${lowest} AND (${terms.join(" OR ")})`);
+}
+
+/** Includes the rows of open transactions. SQLite shows none, and a transaction there would take the write lock. */
+function peek<Row>(db: Database, query: RawBuilder<Row>): Promise<Row[]> {
+  return db.dialect.name === "sqlite" ? rows(db, query) : db.dirtyRead(query);
+}
+
+export function peekArrivals(db: Database, ranges: readonly IdRange[]) {
+  const query = sql<{ id: number; namespace: string }>`
+    SELECT ID AS id, SCHED_NAME AS namespace FROM DETENT_INBOX ${db.dialect.use("PRIMARY")}
+    WHERE ${idIsWithin(ranges)} ORDER BY ID LIMIT ${ID_PAGE_SIZE}`;
+  return peek(db, query);
+}
+
+export async function peekLastId(db: Database): Promise<number> {
+  return (await peek(db, sql<{ ID: number | null }>`SELECT MAX(ID) AS ID FROM DETENT_INBOX`))[0]?.ID ?? 0;
+}
+
+const pendingRows = ({ dialect }: Session) =>
+  sql`DETENT_INBOX ${dialect.use("IDX_INBOX_STATE")} WHERE STATE = 'PENDING'`;
+
+export function peekPendingCounts(db: Database, except: readonly IdRange[]) {
+  const query = sql<{ namespace: string; count: number }>`
+    SELECT SCHED_NAME AS namespace, COUNT(*) AS count FROM ${pendingRows(db)} AND NOT (${idIsWithin(except)})
+    GROUP BY SCHED_NAME`;
+  return peek(db, query);
+}
+
+export async function peekPendingIds(db: Database, namespace: string, except: readonly IdRange[]): Promise<number[]> {
+  const ids: number[] = [];
+  for (;;) {
+    const query = sql<{ ID: number }>`
+      SELECT ID FROM ${pendingRows(db)} AND SCHED_NAME = ${namespace} AND ID > ${ids.at(-1) ?? 0}
+        AND NOT (${idIsWithin(except)}) ORDER BY ID LIMIT ${ID_PAGE_SIZE}`;
+    const page = await peek(db, query);
+    for (const { ID } of page) ids.push(ID);
+    if (page.length < ID_PAGE_SIZE) return ids;
+  }
+}
+
+/** Those of the rows that have not been rolled back, each with the connection that inserted it. */
+export async function peekConnections(db: Database, ids: number[]) {
+  const query = sql<{ id: number; connectionId: number | null }>`
+    SELECT ID AS id, CONNECTION_ID AS connectionId FROM DETENT_INBOX WHERE ${idIsAmong("ID", ids)} ORDER BY ID`;
+  return ids.length === 0 ? [] : peek(db, query);
+}
+
+export async function findCommittedIds(session: Session, ids: number[]): Promise<Set<number>> {
+  const query = sql<{ ID: number }>`SELECT ID FROM DETENT_INBOX WHERE ID IN ${idList(ids)}`;
+  return new Set(ids.length === 0 ? [] : (await rows(session, query)).map((row) => row.ID));
+}
 
 export interface InboxRow {
   id: number;
-  command: string;
+  /** Null once the command has been applied or refused. */
+  command: string | null;
   bytes: number;
+  /** Null then too, and when it is longer than was asked for. */
+  request: string | null;
+}
+
+const commandColumns = (bytesUpTo: number) => sql`
+  ID AS id, CASE WHEN STATE = 'PENDING' THEN COMMAND END AS command, COALESCE(OCTET_LENGTH(REQUEST), 0) AS bytes,
+  CASE WHEN STATE = 'PENDING' AND OCTET_LENGTH(REQUEST) <= ${bytesUpTo} THEN REQUEST END AS request`;
+
+const selectCommands = ({ dialect }: Session, ids: number[], bytesUpTo: number) => sql<InboxRow>`
+  SELECT ${commandColumns(bytesUpTo)} FROM DETENT_INBOX ${dialect.use("PRIMARY")} WHERE ${idIsAmong("ID", ids)} ORDER BY ID`;
+
+/** Those of the rows that have been committed. */
+export function findCommands(session: Session, ids: number[], bytesUpTo: number): Promise<InboxRow[]> {
+  return rows(session, selectCommands(session, ids, bytesUpTo));
+}
+
+export function peekCommands(db: Database, ids: number[], bytesUpTo: number): Promise<InboxRow[]> {
+  return peek(db, selectCommands(db, ids, bytesUpTo));
+}
+
+/** Where a namespace may have committed commands that a node has not read. */
+export interface Unread {
+  ranges: IdRange[];
+  /** Rows of open transactions. When one of them can be seen, so can the rest of its transaction. */
+  witnesses: number[];
+}
+
+const waitingWithin = (session: Session, namespace: string, ranges: readonly IdRange[]) =>
+  sql`${pendingRows(session)} AND SCHED_NAME = ${namespace} AND ${idIsWithin(ranges)}`;
+
+/** An expression that is 1 if a command has been committed there, and otherwise 0. */
+export function commandWaits(session: Session, namespace: string, { ranges, witnesses }: Unread): RawBuilder<number> {
+  const arrived = sql<number>`EXISTS (SELECT 1 FROM ${waitingWithin(session, namespace, ranges)})`;
+  if (witnesses.length === 0) return arrived;
+  return sql`(${arrived} OR EXISTS (SELECT 1 FROM DETENT_INBOX WHERE ID IN ${idList(witnesses)}))`;
+}
+
+export function findWaitingCommands(
+  session: Session,
+  namespace: string,
+  ranges: readonly IdRange[],
+  { limit, bytesUpTo }: { limit: number; bytesUpTo: number },
+): Promise<InboxRow[]> {
+  const waiting = waitingWithin(session, namespace, ranges);
+  return rows(session, sql<InboxRow>`SELECT ${commandColumns(bytesUpTo)} FROM ${waiting} LIMIT ${limit}`);
+}
+
+export interface LockedRow extends InboxRow {
   /** When it was inserted. */
   time: number | null;
 }
 
-/** The waiting commands after an id, including those whose transactions have not committed yet. */
-export function peekInbox(db: Database, namespace: string, afterId: number, limit: number): Promise<InboxRow[]> {
+/** Leaves out the rows that a caller has locked or deleted. */
+export function lockCommands(db: Database, tx: Session, ids: number[], bytesUpTo: number): Promise<LockedRow[]> {
   // The column's default is the real time, which means nothing to a clock that is moved by hand.
   const time = db.manualClock
     ? sql`CASE WHEN ABS(CREATED_TIME - ${Date.now()}) > 3600000 THEN CREATED_TIME END`
     : sql`CREATED_TIME`;
-  return db.dirtyRead(sql<InboxRow>`
-    SELECT ID AS id, COMMAND AS command, COALESCE(OCTET_LENGTH(REQUEST), 0) AS bytes, ${time} AS time
-    FROM DETENT_INBOX ${db.dialect.use("IDX_INBOX_STATE")}
-    WHERE STATE = 'PENDING' AND SCHED_NAME = ${namespace} AND ID > ${afterId} ORDER BY ID LIMIT ${limit}`);
-}
-
-export async function peekRequests(db: Database, ids: number[]): Promise<Map<number, string>> {
-  const query = sql<{ ID: number; REQUEST: string }>`SELECT ID, REQUEST FROM DETENT_INBOX WHERE ID IN ${idList(ids)}`;
-  return new Map((await db.dirtyRead(query)).map((row) => [row.ID, row.REQUEST]));
-}
-
-export interface CommittedRow {
-  state: "PENDING" | "APPLIED" | "REFUSED";
-  /** Of a waiting command, unless it is too long. */
-  request: string | null;
-}
-
-/** Those of the commands whose transactions have committed. */
-export async function lockInbox(tx: Session, ids: number[], bytesUpTo: number): Promise<Map<number, CommittedRow>> {
-  const query = sql<CommittedRow & { id: number }>`
-    SELECT ID AS id, STATE AS state,
-      CASE WHEN STATE = 'PENDING' AND OCTET_LENGTH(REQUEST) <= ${bytesUpTo} THEN REQUEST END AS request
-    FROM DETENT_INBOX ${tx.dialect.use("PRIMARY")} WHERE ID IN ${idList(ids)} ${tx.dialect.skipLocked}`;
-  return new Map((await rows(tx, query)).map((row) => [row.id, row]));
+  const query = sql<LockedRow>`
+    SELECT ${commandColumns(bytesUpTo)}, ${time} AS time FROM DETENT_INBOX ${tx.dialect.use("PRIMARY")}
+    WHERE ID IN ${idList(ids)} ORDER BY ID ${tx.dialect.skipLocked}`;
+  return rows(tx, query);
 }
 
 export function markInbox(tx: Session, outcomes: { id: number; error?: string }[], now: number): Promise<void> {

@@ -1,101 +1,148 @@
-// The commands on a whole group.
+// The commands on a whole group. group-batch.ts applies the same parts to many small groups at once.
 
 import type { Answer, Edit, WideCommand } from "../../domain/commands.ts";
 import { deleteJob } from "../../domain/edits/definitions.ts";
+import type { JobDraft } from "../../domain/edits/draft.ts";
 import { applyPauses, lift } from "../../domain/edits/pauses.ts";
 import { keyId } from "../../domain/key.ts";
 import type { Group } from "../../domain/settings.ts";
 import { Refusal } from "../../errors.ts";
-import { findGroups, saveGroup } from "../../store/groups.ts";
+import { findGroups, saveGroups } from "../../store/groups.ts";
 import { jobsOfGroup, jobsWithTriggerInGroup } from "../../store/job-searches.ts";
 import type { Transaction } from "../transaction.ts";
 import { applyJobCommand, wantedBy } from "./job-commands.ts";
 import { addNamed, type RunStep, recordWide, visitJobs } from "./visit-jobs.ts";
 import { Workspace } from "./workspace.ts";
 
-async function findGroup(tx: Transaction, name: string): Promise<Group> {
-  return (await findGroups(tx, tx.namespace, new Set([name]))).get(name) ?? {};
+type ReplaceGroup = WideCommand & { kind: "replaceGroup" };
+
+/** What a command did to one job. */
+interface Visited {
+  /** The ids of the executing runs that it stopped. */
+  begun: string[];
+  /** It deleted a job that was live. */
+  isCounted?: boolean;
 }
 
-/** The jobs are visited even if the group was already as asked, so that a repeated call finishes an interrupted one. */
-export async function setGroupPaused(step: RunStep, edit: Edit, name: string, paused: boolean): Promise<Answer> {
-  const { namespace, actor } = edit;
+/** One command's work on one group, in the order in which it is done. */
+export interface GroupWork {
+  /** Gives the group's new row, if it changes. */
+  prepare(tx: Transaction, group: Group): Group | "stale" | undefined;
+  visit(draft: JobDraft): Visited;
+  collect(visited: Visited): void;
+  /** Only ReplaceGroup uses the workspace, for the jobs that it submits. */
+  finish(workspace?: Workspace): Answer;
+}
+
+export function pauseWork({ actor }: Edit, name: string, paused: boolean): GroupWork {
   const begun: string[] = [];
   let changed = false;
-  await visitJobs(step, {
-    author: edit,
-    searches: [...jobsOfGroup(namespace, name, true), jobsWithTriggerInGroup(namespace, name)],
-    async prepare(tx) {
-      const group = await findGroup(tx, name);
+  return {
+    prepare(tx, group) {
       changed = paused !== (group.paused !== undefined);
-      if (!changed) return;
-      await saveGroup(tx, namespace, name, { ...group, paused: paused ? { actor, time: tx.now } : undefined }, tx.now);
+      if (!changed) return undefined;
       recordWide(tx, actor, paused ? "paused" : "resumed", `group ${name}`);
+      return { ...group, paused: paused ? { actor, time: tx.now } : undefined };
     },
     visit(draft) {
       if (paused) applyPauses(draft, (trigger) => draft.job.key.group === name || trigger?.spec.key.group === name);
       else lift(draft);
-      return draft.begun;
+      return { begun: draft.begun };
     },
-    collect: (ids) => addNamed(begun, ids),
-  });
-  return { outcome: changed ? "updated" : "unchanged", begun };
+    collect: (visited) => addNamed(begun, visited.begun),
+    finish: () => ({ outcome: changed ? "updated" : "unchanged", begun }),
+  };
 }
 
 /** Ended jobs are deleted too, and are not counted. A job that is newer than `version` stays. */
-export async function deleteGroup(
-  step: RunStep,
-  edit: Edit,
-  name: string,
-  { keep, version }: { keep?: Set<string>; version?: bigint } = {},
-): Promise<Answer> {
+export function deleteWork(keep?: Set<string>, version?: bigint): GroupWork {
   const begun: string[] = [];
   let count = 0;
-  await visitJobs(step, {
-    author: edit,
-    searches: jobsOfGroup(edit.namespace, name),
+  return {
+    prepare: () => undefined,
     visit(draft) {
       const { job, live } = draft;
       const isNewer = version !== undefined && job.version !== undefined && job.version > version;
-      if (job.deleted || isNewer || keep?.has(keyId(job.key))) return undefined;
+      if (job.deleted || isNewer || keep?.has(keyId(job.key))) return { begun: [] };
       deleteJob(draft);
       draft.job = { ...draft.job, version: version ?? job.version };
-      return { live, begun: draft.begun };
+      return { isCounted: live, begun: draft.begun };
     },
-    collect(deleted) {
-      if (deleted?.live) count++;
-      addNamed(begun, deleted?.begun ?? []);
+    collect(visited) {
+      if (visited.isCounted) count++;
+      addNamed(begun, visited.begun);
     },
-  });
-  return { outcome: count > 0 ? "deleted" : "unchanged", count, begun };
+    finish: () => ({ outcome: count > 0 ? "deleted" : "unchanged", count, begun }),
+  };
 }
 
-export async function replaceGroup(
-  tx: Transaction,
-  edit: Edit,
-  command: WideCommand & { kind: "replaceGroup" },
-): Promise<Answer> {
-  const { group: name, version } = command;
-  if (version !== undefined) {
-    const group = await findGroup(tx, name);
-    if (group.version !== undefined && version < group.version) return { outcome: "stale" };
-    await saveGroup(tx, tx.namespace, name, { ...group, version }, tx.now);
+export function replaceWork(edit: Edit, command: ReplaceGroup): GroupWork {
+  const { version } = command;
+  const removal = deleteWork(new Set(command.jobs.map(({ job }) => keyId(job.key))), version);
+  return {
+    ...removal,
+    prepare(_, group) {
+      if (version === undefined) return undefined;
+      return group.version !== undefined && version < group.version ? "stale" : { ...group, version };
+    },
+    finish(workspace) {
+      const { count, begun } = removal.finish();
+      const jobs = command.jobs.map((job, index) => {
+        try {
+          const submitted = { ...job, replace: true, version: job.version ?? version };
+          return applyJobCommand(workspace as Workspace, { ...edit, command: submitted }, true);
+        } catch (error) {
+          throw error instanceof Refusal ? error.within(`jobs[${index}]`) : error;
+        }
+      });
+      const changed = count !== 0 || jobs.some(({ outcome }) => outcome === "created" || outcome === "updated");
+      return { outcome: changed ? "updated" : "unchanged", jobs, count, begun };
+    },
+  };
+}
+
+/** Saves the groups' new rows. Returns the names of those whose commands are stale. */
+export async function prepareGroups(tx: Transaction, works: Map<string, GroupWork>): Promise<Set<string>> {
+  const groups = await findGroups(tx, tx.namespace, new Set(works.keys()));
+  const changed = new Map<string, Group>();
+  const stale = new Set<string>();
+  for (const [name, work] of works) {
+    const group = work.prepare(tx, groups.get(name) ?? {});
+    if (group === "stale") stale.add(name);
+    else if (group) changed.set(name, group);
   }
-  const keep = new Set(command.jobs.map(({ job }) => keyId(job.key)));
-  const { count, begun } = await deleteGroup((work) => work(tx), edit, name, { keep, version });
-  const workspace = await Workspace.load(tx, wantedBy(command.jobs));
-  const jobs = command.jobs.map((job, index) => {
-    try {
-      return applyJobCommand(
-        workspace,
-        { ...edit, command: { ...job, replace: true, version: job.version ?? version } },
-        true,
-      );
-    } catch (error) {
-      throw error instanceof Refusal ? error.within(`jobs[${index}]`) : error;
-    }
+  await saveGroups(tx, tx.namespace, changed, tx.now);
+  return stale;
+}
+
+/** The jobs are visited even if the group was already as asked, so that a repeated call finishes an interrupted one. */
+export async function setGroupPaused(step: RunStep, edit: Edit, name: string, paused: boolean): Promise<Answer> {
+  const work = pauseWork(edit, name, paused);
+  await visitJobs(step, {
+    ...work,
+    author: edit,
+    searches: [...jobsOfGroup(edit.namespace, name, true), jobsWithTriggerInGroup(edit.namespace, name)],
+    prepare: (tx) => prepareGroups(tx, new Map([[name, work]])),
   });
+  return work.finish();
+}
+
+function visitGroup(step: RunStep, edit: Edit, name: string, { visit, collect }: GroupWork): Promise<void> {
+  return visitJobs(step, { author: edit, searches: jobsOfGroup(edit.namespace, name), visit, collect });
+}
+
+export async function deleteGroup(step: RunStep, edit: Edit, name: string): Promise<Answer> {
+  const work = deleteWork();
+  await visitGroup(step, edit, name, work);
+  return work.finish();
+}
+
+export async function replaceGroup(tx: Transaction, edit: Edit, command: ReplaceGroup): Promise<Answer> {
+  const work = replaceWork(edit, command);
+  if ((await prepareGroups(tx, new Map([[command.group, work]]))).size > 0) return { outcome: "stale" };
+  await visitGroup((each) => each(tx), edit, command.group, work);
+  const workspace = await Workspace.load(tx, wantedBy(command.jobs));
+  const answer = work.finish(workspace);
   await workspace.save();
-  const changed = count !== 0 || jobs.some(({ outcome }) => outcome === "created" || outcome === "updated");
-  return { outcome: changed ? "updated" : "unchanged", jobs, count, begun };
+  return answer;
 }

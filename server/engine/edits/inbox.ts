@@ -1,126 +1,235 @@
-import type { Edit, InboxDecoder, WideCommand } from "../../domain/commands.ts";
-import { cut } from "../../domain/run-lifecycle.ts";
-import { Refusal } from "../../errors.ts";
-import { checkLimit, LIMITS } from "../../limits.ts";
-import { DatabaseError } from "../../store/database-error.ts";
-import { type InboxRow, lockInbox, markInbox, peekInbox, peekRequests } from "../../store/inbox.ts";
+import { EventEmitter } from "node:events";
+import { type RawBuilder, sql } from "kysely";
+import type { InboxDecoder } from "../../domain/commands.ts";
+import { LIMITS } from "../../limits.ts";
+import {
+  commandWaits,
+  findCommands,
+  findCommittedIds,
+  findWaitingCommands,
+  peekLastId,
+  peekPendingCounts,
+  peekPendingIds,
+  type Unread,
+} from "../../store/inbox.ts";
 import type { Context } from "../context.ts";
-import { type Transaction, transact } from "../transaction.ts";
-import { applyEditLists, applyWideEdit, type EditResult } from "./apply.ts";
-import { InboxOrder } from "./inbox-order.ts";
-import { isJobEdit } from "./job-commands.ts";
+import { FailureLog, Loop, STALL_MS } from "../loop.ts";
+import type { Transaction } from "../transaction.ts";
+import { InboxApplier } from "./inbox-apply.ts";
+import { INLINE_REQUEST_BYTES, InboxQueue } from "./inbox-queue.ts";
+import { reachOf, type Starting, tagsOf, tagsStopping } from "./inbox-reach.ts";
+import { InboxTail } from "./inbox-tail.ts";
 
-interface InboxCommand {
-  id: number;
-  request: string | null;
-  edit: Edit | Refusal;
-}
+const NAMESPACES_AT_ONCE = 3;
+/** The most unread commands that a pass reads for itself. With more, it waits until the inbox has read them. */
+const READ_BY_A_PASS = LIMITS.batch_size;
+/** The memory for waiting commands, which is enough for about 300,000. */
+const MAX_WEIGHT = 64 * 2 ** 20;
+/** The sweep reads every waiting command, so it rests at least this long, and this many times as long as it took. */
+const SWEEP_EVERY_MS = 5000;
+const SWEEP_REST_FACTOR = 100;
+/** The longest time that `usedWithin` can be asked about. */
+const USE_REMEMBERED_MS = 600_000;
 
-const isWide = ({ edit }: InboxCommand) => !(edit instanceof Refusal) && !isJobEdit(edit);
-
-/** Applies the commands that callers insert in their own transactions. Each is marked in the transaction that applies it. */
-export class Inbox {
+/**
+ * Applies the commands that callers insert in their own transactions, apart from firing. Namespaces take turns, a batch
+ * each. A pass asks `holds` which of its jobs have a committed command, and those commands then go first. `released`
+ * says that something which was held may now be free.
+ */
+export class Inbox extends EventEmitter<{ released: [namespace: string] }> {
   readonly #context: Context;
   readonly #decode: InboxDecoder;
+  readonly #applier: InboxApplier;
+  readonly #tail: InboxTail;
+  readonly #loop: Loop;
+  readonly #failures: FailureLog;
+  readonly #queues = new Map<string, InboxQueue>();
+  /** The queues that want a turn, in the order in which they get it. */
+  readonly #due = new Set<InboxQueue>();
+  readonly #turns = new Map<InboxQueue, { done: Promise<void>; startedAt: number }>();
+  /** The namespaces in which a pass has been told to wait. */
+  readonly #holding = new Set<string>();
+  readonly #usedTimes = new Map<string, number>();
+  /** On the monotonic clock. Undefined until the first sweep has found the end of the table. */
+  #sweepAt: number | undefined;
+  #stopped = false;
+  #drained = Promise.resolve();
 
   constructor(context: Context, decode: InboxDecoder) {
+    super();
     this.#context = context;
     this.#decode = decode;
+    this.#applier = new InboxApplier(context, decode);
+    this.#tail = new InboxTail(context.db);
+    this.#failures = new FailureLog(context.log, "inbox");
+    this.#loop = new Loop("inbox", context.log, { intervalMs: 100 }, () => this.#poll());
   }
 
-  /** Goes at least as far as `throughId`, and calls `onProgress` after each transaction. */
-  async drain(namespace: string, throughId: number, onProgress: () => void): Promise<void> {
-    const holds = new InboxOrder();
-    for (let afterId = 0; afterId < throughId; ) {
-      const commands = await this.#read(namespace, afterId);
-      afterId = commands.at(-1)?.id ?? Infinity;
-      while (commands.length > 0) {
-        // A wide command goes alone, since only a rollback can undo it.
-        const wideAt = commands.findIndex(isWide);
-        await this.#apply(namespace, commands.splice(0, wideAt < 0 ? commands.length : wideAt || 1), holds);
-        onProgress();
-      }
-    }
+  get stalled(): boolean {
+    const now = performance.now();
+    return this.#loop.stalled || [...this.#turns.values()].some(({ startedAt }) => now - startedAt > STALL_MS);
   }
 
-  async #read(namespace: string, afterId: number): Promise<InboxCommand[]> {
-    const { db } = this.#context;
-    const page: InboxRow[] = [];
-    let bytes = 0;
-    for (const row of await peekInbox(db, namespace, afterId, LIMITS.batch_size)) {
-      bytes += row.bytes;
-      if (bytes > LIMITS.message_bytes && page.length > 0) break;
-      page.push(row);
-    }
-    const readable = page.filter((row) => row.bytes <= LIMITS.message_bytes);
-    const requests = await peekRequests(
-      db,
-      readable.map((row) => row.id),
+  start(): void {
+    this.#loop.wake();
+  }
+
+  /** Applies all that can be applied. */
+  async settle(): Promise<void> {
+    await this.#loop.finish();
+    await this.#idle();
+  }
+
+  /** For a fire loop that waits for the whole inbox, and does not start it. */
+  async drain(_namespace: string, _throughId: number, _onProgress: () => void): Promise<void> {
+    this.#drained = this.#drained
+      .catch(() => {})
+      .then(async () => {
+        while (await this.#poll());
+        await this.#idle();
+      });
+    await this.#drained;
+  }
+
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await this.#loop.stop();
+    await this.#idle();
+  }
+
+  /** Whether the namespace's inbox has had a row, committed or not, in the last `ms`. */
+  usedWithin(namespace: string, ms: number): boolean {
+    return (
+      this.#queues.has(namespace) || (this.#usedTimes.get(namespace) ?? -Infinity) > this.#context.clock.now() - ms
     );
-    return page.map(({ id, command, bytes, time }) => {
-      const request = requests.get(id) ?? null;
-      try {
-        checkLimit("message_bytes", bytes, "REQUEST");
-        return {
-          id,
-          request,
-          edit: { ...this.#decode(namespace, command, request ?? ""), madeTime: time ?? undefined },
-        };
-      } catch (error) {
-        return { id, request, edit: this.#asRefusal(error) };
-      }
-    });
   }
 
-  async #apply(namespace: string, commands: InboxCommand[], holds: InboxOrder): Promise<void> {
-    try {
-      await transact(this.#context, namespace, "edit", (tx) => applyCommands(tx, commands, holds));
-    } catch (error) {
-      if (error instanceof DatabaseError) throw error;
-      const [only] = commands;
-      if (commands.length > 1) for (const command of commands) await this.#apply(namespace, [command], holds);
-      else if (!only || only.edit instanceof Refusal) throw error;
-      else await this.#apply(namespace, [{ ...only, edit: this.#asRefusal(error) }], holds);
+  /** An SQL expression that is 0 only if no committed command waits in the namespace. It is good for one statement. */
+  waitingTest(namespace: string): RawBuilder<number> {
+    if (this.#queues.get(namespace)?.waiting.length) return sql.lit(1);
+    return commandWaits(this.#context.db, namespace, this.#unreadIn(namespace));
+  }
+
+  /**
+   * Gives the test of whether a trigger or a run, which the transaction has locked, must wait for a command that was
+   * committed before this call. A command that is held behind an open transaction stops nothing.
+   */
+  async holds(tx: Transaction): Promise<(starting: Starting) => boolean> {
+    const { namespace } = tx;
+    const unreadTags = await this.#findUnreadTags(tx);
+    return (starting) => {
+      const known = this.#queues.get(namespace);
+      if (unreadTags?.size === 0 && !known) return false;
+      const tags = tagsStopping(starting).filter((tag) => unreadTags?.has(tag) || known?.hasTag(tag));
+      if (unreadTags && tags.length === 0) return false;
+      this.#queueOf(namespace).hurry(tags);
+      this.#holding.add(namespace);
+      this.#loop.wake();
+      return true;
+    };
+  }
+
+  #unreadIn(namespace: string): Unread {
+    const queue = this.#queues.get(namespace);
+    return { ranges: [...(queue?.unreadRanges ?? []), ...this.#tail.ahead()], witnesses: queue?.open.witnesses ?? [] };
+  }
+
+  /** The tags of the committed commands that this node has not read, or undefined if they are too many or too large. */
+  async #findUnreadTags(tx: Transaction): Promise<Set<string> | undefined> {
+    const { ranges, witnesses } = this.#unreadIn(tx.namespace);
+    const open = this.#queues.get(tx.namespace)?.open.all ?? [];
+    const [found, committed] = await Promise.all([
+      findWaitingCommands(tx, tx.namespace, ranges, { limit: READ_BY_A_PASS + 1, bytesUpTo: INLINE_REQUEST_BYTES }),
+      findCommittedIds(tx, witnesses),
+    ]);
+    const ended = open.filter((each) => each.witnesses.some((id) => committed.has(id)));
+    if (ended.reduce((sum, { size }) => sum + size, found.length) > READ_BY_A_PASS) return undefined;
+    const endedIds = ended.flatMap((each) => each.allIds);
+    if (endedIds.length > 0) found.push(...(await findCommands(tx, endedIds, INLINE_REQUEST_BYTES)));
+    const tags = new Set<string>();
+    for (const { command, request } of found) {
+      if (command === null) continue;
+      if (request === null) return undefined;
+      for (const tag of tagsOf(reachOf(command, request))) tags.add(tag);
+    }
+    return tags;
+  }
+
+  #queueOf(namespace: string): InboxQueue {
+    const queue = this.#queues.get(namespace) ?? new InboxQueue(this.#context.db, this.#decode, namespace);
+    this.#queues.set(namespace, queue);
+    return queue;
+  }
+
+  /** Learns of new rows, and gives a turn to each namespace that has any. Says whether there are more. */
+  async #poll(): Promise<boolean> {
+    if (this.#sweepAt === undefined) await this.#sweep(await peekLastId(this.#context.db));
+    else if (this.#sweepAt < performance.now()) await this.#sweep(this.#tail.lastId);
+    const progress = await this.#tail.read((namespace, ids) => this.#queueOf(namespace).add(ids));
+    if (progress === "lost its place")
+      await this.#sweep(Math.min(await peekLastId(this.#context.db), this.#tail.lastId));
+    for (const queue of this.#queues.values()) this.#due.add(queue);
+    this.#beginTurns();
+    return progress !== "caught up";
+  }
+
+  /**
+   * Finds the waiting rows through `lastId` that the tail has not met, and has it go on from there. They are those from
+   * before this node started, and any that were given an id or a state by hand.
+   */
+  async #sweep(lastId: number): Promise<void> {
+    const { db, clock } = this.#context;
+    const startedAt = performance.now();
+    const ahead = this.#tail.ahead(lastId);
+    const sizes = new Map([...this.#queues].map(([namespace, queue]) => [namespace, queue.size]));
+    for (const { namespace, count } of await peekPendingCounts(db, ahead)) {
+      if (count <= (sizes.get(namespace) ?? 0)) continue;
+      const ids = await peekPendingIds(db, namespace, ahead);
+      this.#queueOf(namespace).addUnlessKnown(ids);
+    }
+    this.#tail.moveTo(lastId);
+    const now = performance.now();
+    this.#sweepAt = now + Math.max(SWEEP_EVERY_MS, (now - startedAt) * SWEEP_REST_FACTOR);
+    for (const [namespace, time] of this.#usedTimes)
+      if (time < clock.now() - USE_REMEMBERED_MS) this.#usedTimes.delete(namespace);
+  }
+
+  #beginTurns(): void {
+    for (const queue of this.#due) {
+      if (this.#stopped || this.#turns.size >= NAMESPACES_AT_ONCE) return;
+      if (this.#turns.has(queue)) continue;
+      this.#due.delete(queue);
+      const done = this.#takeTurn(queue)
+        .catch((error) => this.#failures.failed(error))
+        .finally(() => {
+          this.#turns.delete(queue);
+          this.#endTurn(queue);
+          this.#beginTurns();
+        });
+      this.#turns.set(queue, { done, startedAt: performance.now() });
     }
   }
 
-  #asRefusal(error: unknown): Refusal {
-    if (error instanceof Refusal) return error;
-    this.#context.log.error({ err: error }, "an inbox command could not be applied");
-    return new Refusal("aborted", "INTERNAL", "the server failed to apply it; see its log");
-  }
-}
-
-async function applyCommands(tx: Transaction, commands: InboxCommand[], holds: InboxOrder): Promise<void> {
-  const committed = await lockInbox(
-    tx,
-    commands.map(({ id }) => id),
-    LIMITS.message_bytes,
-  );
-  const outcomes: { id: number; error?: string }[] = [];
-  const note = (id: number, answer: unknown) => {
-    const error = answer instanceof Refusal ? cut(`${answer.reason}: ${answer.describe()}`) : undefined;
-    outcomes.push({ id, error });
-    if (error) tx.context.log.warn({ namespace: tx.namespace, id }, "refused an inbox command; see DETENT_INBOX.ERROR");
-  };
-  const ready: { id: number; edit: Edit }[] = [];
-  for (const { id, request, edit } of commands) {
-    const row = committed.get(id);
-    // A peer has dealt with it, so nothing need wait for it.
-    if (row && row.state !== "PENDING") continue;
-    // What was read before the commit may not be what was committed.
-    const isCommitted = row?.request === request;
-    if (edit instanceof Refusal) {
-      if (isCommitted) note(id, edit);
-      else await holds.add(tx, undefined);
-    } else if (isCommitted && !(await holds.delays(tx, edit.command))) ready.push({ id, edit });
-    else await holds.add(tx, edit.command);
+  async #takeTurn(queue: InboxQueue): Promise<void> {
+    await queue.refresh(() => this.#queues.values().reduce((sum, { weight }) => sum + weight, 0) < MAX_WEIGHT);
+    const batch = queue.nextBatch();
+    // What was held only because the commands were unread need not wait for the batch.
+    if (this.#holding.has(queue.namespace) && !batch[0]?.isUrgent) this.emit("released", queue.namespace);
+    if (batch.length > 0) await this.#applier.apply(queue, batch);
+    this.#failures.succeeded();
+    if (this.#holding.delete(queue.namespace)) this.emit("released", queue.namespace);
+    // With more to do, it goes to the back of the line.
+    if (this.#due.delete(queue) || queue.hasWork) this.#due.add(queue);
   }
 
-  const edits = ready.map(({ edit }) => edit);
-  const [answers = []] = edits.every(isJobEdit)
-    ? ((await applyEditLists(tx, [{ edits, independent: true }])) as EditResult[][])
-    : [[await applyWideEdit((work) => work(tx), edits[0] as Edit<WideCommand>)]];
-  for (const [index, { id }] of ready.entries()) note(id, answers[index]);
-  await markInbox(tx, outcomes, tx.now);
+  #endTurn(queue: InboxQueue): void {
+    this.#usedTimes.set(queue.namespace, this.#context.clock.now());
+    if (queue.size > 0 || this.#holding.has(queue.namespace)) return;
+    this.#queues.delete(queue.namespace);
+    this.#due.delete(queue);
+  }
+
+  async #idle(): Promise<void> {
+    while (this.#turns.size > 0) await Promise.all([...this.#turns.values()].map(({ done }) => done));
+  }
 }

@@ -31,7 +31,7 @@ export interface Visit<T> {
   author: Author;
   searches: JobSearch[];
   /** Runs first, in the same step as the first pages. */
-  prepare?(tx: Transaction): Promise<void>;
+  prepare?(tx: Transaction): Promise<unknown>;
   visit(draft: JobDraft): T;
   /** Is given what `visit` returned, once its step is done. */
   collect(result: T): void;
