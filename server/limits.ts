@@ -1,3 +1,4 @@
+import { getHeapStatistics } from "node:v8";
 import { Refusal } from "./errors.ts";
 
 /** Every limit on what callers send, under the name that a refusal gives. docs/api.md explains them. */
@@ -32,6 +33,9 @@ export const LIMITS = {
   pending_bytes: 64 * 1024 * 1024,
 } as const;
 
+/** The most that this process's heap may grow to. Bun has no such limit, and reports one that follows its use. */
+export const HEAP_BYTES = Math.max(getHeapStatistics().heap_size_limit, "Bun" in globalThis ? 2 ** 31 : 0);
+
 export type LimitName = keyof typeof LIMITS;
 
 export function checkLimit(name: LimitName, amount: number, field: string): void {
@@ -42,8 +46,11 @@ export function checkLimit(name: LimitName, amount: number, field: string): void
 
 /** For limits on load rather than on one request: the same call may succeed later. */
 export function overloaded(name: LimitName): Refusal {
-  const message = `the limit ${name} of ${LIMITS[name]} is reached; try again later`;
-  return new Refusal("resourceExhausted", "OVERLOADED", message);
+  return overloadedBy(`the limit ${name} of ${LIMITS[name]} is reached`);
+}
+
+export function overloadedBy(cause: string): Refusal {
+  return new Refusal("resourceExhausted", "OVERLOADED", `${cause}; try again later`);
 }
 
 /** What a data map counts toward the limits: its keys and values in UTF-8. */

@@ -97,7 +97,8 @@ function originOf(namespace: string, { caller, traceparent = "" }: Call): Origin
 function checkBatch(batch: ScheduleJobsRequest, origin: Origin): (Edit<ScheduleCommand> | Refusal)[] {
   checkLimit("batch_size", batch.requests.length, "requests");
   const mustRepeatNamespace = batch.namespace === "" && origin.namespace !== DEFAULT_NAMESPACE;
-  return batch.requests.map((request, index) => {
+  // Taken out of the batch, so that the messages are garbage while their commands wait.
+  return batch.requests.splice(0).map((request, index) => {
     const check = () => {
       requireNamespace(request, origin.namespace);
       if (mustRepeatNamespace && !request.namespace)

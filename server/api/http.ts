@@ -12,7 +12,7 @@ import { RequestBudget } from "./transport/request-budget.ts";
 export function createRequestHandler(backend: Backend): RequestHandler {
   const { engine, keyring, patience, logger, metricsPage } = backend;
   const routes = createRoutes(backend);
-  const budget = new RequestBudget();
+  const budget = new RequestBudget(patience);
   const connectCalls = new ConnectCalls(budget, patience, logger);
   const grpcCalls = new UnaryGrpcCalls(budget, patience, logger);
 

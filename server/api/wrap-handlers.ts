@@ -1,16 +1,16 @@
 import { type DescMethod, isMessage, type Message } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
-import pLimit from "p-limit";
 import type { Logger } from "pino";
 import { ScheduleJobsRequestSchema } from "../../gen/detent/v1/edits_pb.ts";
 import { SchedulerService } from "../../gen/detent/v1/scheduler_pb.ts";
+import { FairSemaphore } from "../fair-semaphore.ts";
 import { LIMITS, overloaded } from "../limits.ts";
 import { inSpan } from "../telemetry/spans.ts";
 import { isRead, requireAccessTo } from "./access/rules.ts";
 import type { Call, Handlers } from "./call.ts";
 import { namespaceOfBatch } from "./edits.ts";
 import { statusError, toConnectError } from "./errors.ts";
-import { namespaceOf } from "./fields.ts";
+import { DEFAULT_NAMESPACE, namespaceOf } from "./fields.ts";
 
 export type Unary = (request: Message, call: Call) => Promise<unknown>;
 type Streaming = (request: Message, call: Call) => AsyncIterable<unknown>;
@@ -20,13 +20,23 @@ const READS_AT_ONCE = 4;
 
 /** Gives every handler the check of its namespace, its limit on load, its span, and the wording of its errors. */
 export function wrapHandlers(handlers: Handlers, logger: Logger): Map<DescMethod, Unary | Streaming> {
-  const reads = pLimit(READS_AT_ONCE);
+  const reads = new FairSemaphore(READS_AT_ONCE);
   let openStreams = 0;
 
+  /** Namespaces take turns, and one with nothing waiting is let in a while longer. */
   function queued(handle: Unary): Unary {
-    return (request, call) => {
-      if (reads.pendingCount >= LIMITS.pending_reads) throw overloaded("pending_reads");
-      return reads(() => (call.signal.aborted ? Promise.reject(endOfCallError(call)) : handle(request, call)));
+    return async (request: Message & { namespace?: string }, call) => {
+      const namespace = request.namespace || DEFAULT_NAMESPACE;
+      if (reads.waiting >= LIMITS.pending_reads * (reads.isWaiting(namespace) ? 1 : 2))
+        throw overloaded("pending_reads");
+      const release = await reads.acquire(namespace, 1, call.signal);
+      if (!release) throw endOfCallError(call);
+      try {
+        call.peer.requireRoomForAnswer?.();
+        return await handle(request, call);
+      } finally {
+        release();
+      }
     };
   }
 

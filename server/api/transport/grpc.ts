@@ -11,8 +11,8 @@ import { type Call, newCall } from "../call.ts";
 import type { Caller } from "../caller.ts";
 import { statusError, toConnectError } from "../errors.ts";
 import { cutOffAfterSilence, type Patience } from "./patience.ts";
-import type { Peer } from "./peer.ts";
-import { decodeBinary, PREFIX_BYTES } from "./request-body.ts";
+import { connectionKeyOf, type Peer } from "./peer.ts";
+import { decodeBinary, PREFIX_BYTES, weighRequest } from "./request-body.ts";
 import type { RequestBudget, Reservation } from "./request-budget.ts";
 
 export interface UnaryRpc {
@@ -54,7 +54,9 @@ export class UnaryGrpcCalls {
 
   async #answer({ method, authorize, handle }: UnaryRpc, peer: Peer, response: Http2ServerResponse): Promise<void> {
     const { stream } = response;
-    const reservation = { bytes: 0 };
+    const budget = this.#budget;
+    const reservation = budget.open(connectionKeyOf(peer), () => stream.destroy(new Error("the peer is too slow")));
+    peer.requireRoomForAnswer = () => budget.requireRoomForAnswer(reservation);
     const callerGone = new AbortController();
     const deadline = startDeadline(stream, peer.headers);
     let silence = cutOffAfterSilence(stream, this.#patience);
@@ -62,20 +64,26 @@ export class UnaryGrpcCalls {
     stream.once("close", () => {
       clearTimeout(deadline);
       clearTimeout(silence);
+      budget.close(reservation);
       // Aborting builds an exception, which a call that has been answered need not pay for.
       if (!isAnswered) callerGone.abort();
     });
     try {
+      budget.expectRequest(reservation);
       const call = newCall(peer, await authorize(peer), callerGone.signal);
-      const body = await this.#readBody(stream, reservation, callerGone.signal);
+      const request = onlyMessageOf(await this.#readBody(stream, reservation, callerGone.signal));
       clearTimeout(silence);
-      const answer = await handle(decodeBinary(method, onlyMessageOf(body)), call);
-      sendMessage(response, toBinary(method.output, create(method.output, answer as Message)));
+      await budget.admit(reservation, method, weighRequest(method, request), callerGone.signal);
+      const answer = await handle(decodeBinary(method, request), call);
+      if (!canRespond(stream)) return;
+      const message = toBinary(method.output, create(method.output, answer as Message));
+      budget.holdAnswer(reservation, message.length);
+      sendMessage(response, message);
     } catch (error) {
       sendError(stream, toConnectError(error, method.name, this.#logger));
     } finally {
       isAnswered = true;
-      this.#budget.release(reservation);
+      budget.releaseRequest(reservation);
       clearTimeout(silence);
       if (!callerGone.signal.aborted) silence = cutOffAfterSilence(stream, this.#patience);
     }
@@ -86,7 +94,7 @@ export class UnaryGrpcCalls {
     const chunks: Buffer[] = [];
     const onData = (chunk: Buffer) => {
       try {
-        this.#budget.reserve(reservation, chunk.length);
+        this.#budget.receive(reservation, chunk.length);
         chunks.push(chunk);
       } catch (error) {
         reject(error);
@@ -121,7 +129,6 @@ function canRespond(stream: ServerHttp2Stream): boolean {
 }
 
 function sendMessage(response: Http2ServerResponse, message: Uint8Array): void {
-  if (!canRespond(response.stream)) return;
   const frame = Buffer.allocUnsafe(PREFIX_BYTES + message.length);
   frame.writeUInt8(0, 0);
   frame.writeUInt32BE(message.length, 1);

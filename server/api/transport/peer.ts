@@ -14,6 +14,13 @@ export interface Peer {
   pings: PingMonitor | undefined;
   /** Set from when the whole request has arrived until Connect has decoded it. */
   body?: RequestBody;
+  /** Throws if the peer is behind with reading its answers, and the node has no room for more. */
+  requireRoomForAnswer?(): void;
+}
+
+/** An object that the calls on one connection share. Over HTTP/2, each has a `socket` of its own. */
+export function connectionKeyOf({ pings, socket }: Peer): object {
+  return pings ?? socket;
 }
 
 export const peerKey = createContextKey<Peer | undefined>(undefined);

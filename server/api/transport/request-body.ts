@@ -5,16 +5,24 @@ import { type DescMethod, fromBinary, type Message } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
 import { invalid, messageOf, Refusal } from "../../errors.ts";
 import { checkJson, checkJsonDates } from "../checks/json.ts";
-import { checkParts } from "../checks/parts.ts";
+import { checkParts, type Expansion } from "../checks/parts.ts";
 import { fromRefusal } from "../errors.ts";
 import { isWorkerReport, mendLoneSurrogates } from "./worker-reports.ts";
 
 /** A flag and a length, which every protocol but unary Connect puts before a message. */
 export const PREFIX_BYTES = 5;
 
+/** Refuses what would cost too much to decode, and weighs the rest. */
+export function weighRequest({ input }: DescMethod, bytes: Buffer, isJson = false): Expansion {
+  try {
+    return checkParts(input, bytes, isJson);
+  } catch (error) {
+    throw undecodable(error);
+  }
+}
+
 export function decodeBinary({ input }: DescMethod, bytes: Buffer): Message {
   try {
-    checkParts(input, bytes, false);
     return fromBinary(input, bytes);
   } catch (error) {
     throw undecodable(error);
@@ -33,11 +41,14 @@ export class RequestBody {
     this.#isJson = /^[^;]*json/i.test(contentType);
   }
 
-  /** Refuses what Connect would decode wrongly, or at too great a cost. */
+  weigh(): Expansion {
+    return weighRequest(this.#method, this.#message, this.#isJson);
+  }
+
+  /** Refuses what Connect would decode wrongly. */
   check(): void {
     const { input } = this.#method;
     try {
-      checkParts(input, this.#message, this.#isJson);
       if (!this.#isJson) return;
       if (isWorkerReport(this.#method)) mendLoneSurrogates(this.#message);
       else if (isUtf8(this.#message)) checkJsonDates(input, this.#text());

@@ -1,34 +1,170 @@
+// The memory that calls hold. A call passes through these stages, each with its own bound:
+//
+//   arriving   Its bytes count toward `pending_bytes`, as does the call itself, until it is answered.
+//   admitted   It has passed the decode gate, and holds there what it expands to.
+//   answered   Its answer counts as unread until the peer has taken it.
+//
+// A stream keeps its request for as long as it is open, so it holds a share of the heap from admission until it closes.
+
+import type { DescMethod } from "@bufbuild/protobuf";
 import { Code } from "@connectrpc/connect";
-import { LIMITS, overloaded } from "../../limits.ts";
+import type { Release } from "../../fair-semaphore.ts";
+import { HEAP_BYTES, LIMITS, overloaded, overloadedBy } from "../../limits.ts";
+import type { Expansion } from "../checks/parts.ts";
 import { fromRefusal, statusError } from "../errors.ts";
+import { DecodeGate } from "./decode-gate.ts";
+import type { Patience } from "./patience.ts";
 import { PREFIX_BYTES } from "./request-body.ts";
+import { isWorkerReport } from "./worker-reports.ts";
 
-/** Only requests up to this size may use the last quarter of `pending_bytes`, so that results still get through. */
+/** What Node and the server keep for an open call, however small its request. */
+const CALL_BYTES = 10 * 1024;
+/** What Node keeps for each piece of a request, which may come a byte at a time. */
+const CHUNK_BYTES = 200;
+const STREAM_BYTES = 16 * 1024;
+/** The share of the heap that open streams may hold. */
+const STREAMS_SHARE = 0.25;
+/** The last quarter of `pending_bytes` is for requests up to this size, so that results still get through... */
 const SMALL_BYTES = 256 * 1024;
+/** ...on connections that hold no more than this, so that a flood of small calls cannot take it either. */
+const QUIET_CONNECTION_BYTES = 2 * 1024 * 1024;
+/** Past this much in unread answers, a connection that has some gets no more reads. At twice this, the oldest are cut off. */
+const UNREAD_BYTES = 64 * 1024 * 1024;
 
-/** The bytes of one request. They count toward `pending_bytes` from their arrival until its answer begins. */
-export interface Reservation {
-  bytes: number;
+interface ConnectionUsage {
+  pendingBytes: number;
+  unreadBytes: number;
 }
 
-/** Bounds the memory that a node's unanswered requests take, singly and together. */
-export class RequestBudget {
-  #pendingBytes = 0;
+/** What one call holds. Only the budget changes it. */
+export interface Reservation {
+  readonly connection: ConnectionUsage;
+  readonly openedAt: number;
+  cutOff(): void;
+  requestBytes: number;
+  pendingBytes: number;
+  unreadBytes: number;
+  streamBytes: number;
+  leaveGate: Release | undefined;
+}
 
-  /** Counts bytes that have arrived, and throws if they pass a limit. Either way, they stay counted until `release`. */
-  reserve(reservation: Reservation, bytes: number): void {
-    reservation.bytes += bytes;
-    this.#pendingBytes += bytes;
-    if (reservation.bytes > LIMITS.message_bytes + PREFIX_BYTES) {
+export class RequestBudget {
+  readonly #patience: Patience;
+  readonly #gate = new DecodeGate();
+  readonly #connections = new WeakMap<object, ConnectionUsage>();
+  /** Both are oldest first. */
+  readonly #arriving = new Set<Reservation>();
+  readonly #unread = new Set<Reservation>();
+  #pendingBytes = 0;
+  #unreadBytes = 0;
+  #streamBytes = 0;
+
+  constructor(patience: Patience) {
+    this.#patience = patience;
+  }
+
+  /** `connectionKey` is any object that the calls on one connection share. Every reservation must be closed. */
+  open(connectionKey: object, cutOff: () => void): Reservation {
+    let connection = this.#connections.get(connectionKey);
+    if (!connection) {
+      connection = { pendingBytes: 0, unreadBytes: 0 };
+      this.#connections.set(connectionKey, connection);
+    }
+    const held = { requestBytes: 0, pendingBytes: 0, unreadBytes: 0, streamBytes: 0, leaveGate: undefined };
+    return { connection, openedAt: performance.now(), cutOff, ...held };
+  }
+
+  /** Counts the call itself. Like `receive`, it throws if that passes a limit. */
+  expectRequest(reservation: Reservation): void {
+    this.#arriving.add(reservation);
+    this.#countPending(reservation, CALL_BYTES);
+    this.#requireRoom(reservation);
+  }
+
+  receive(reservation: Reservation, bytes: number): void {
+    reservation.requestBytes += bytes;
+    this.#countPending(reservation, CHUNK_BYTES + bytes);
+    if (reservation.requestBytes > LIMITS.message_bytes + PREFIX_BYTES) {
       const message = `the request is over the limit message_bytes of ${LIMITS.message_bytes}`;
       throw statusError(Code.ResourceExhausted, "LIMIT_EXCEEDED", message);
     }
-    const share = reservation.bytes > SMALL_BYTES ? 0.75 : 1;
-    if (this.#pendingBytes > LIMITS.pending_bytes * share) throw fromRefusal(overloaded("pending_bytes"));
+    this.#requireRoom(reservation);
   }
 
-  release(reservation: Reservation): void {
-    this.#pendingBytes -= reservation.bytes;
-    reservation.bytes = 0;
+  /** Waits until the heap has room for the request to be decoded. */
+  async admit(reservation: Reservation, method: DescMethod, request: Expansion, gone: AbortSignal): Promise<void> {
+    this.#arriving.delete(reservation);
+    reservation.leaveGate = await this.#gate.enter(request, isWorkerReport(method), gone);
+    if (!reservation.leaveGate) throw statusError(Code.Canceled, "ABANDONED", "the caller stopped waiting");
+  }
+
+  openStream(reservation: Reservation, requestHeapBytes: number): void {
+    reservation.streamBytes = STREAM_BYTES + requestHeapBytes;
+    this.#streamBytes += reservation.streamBytes;
+    if (this.#streamBytes > Math.max(HEAP_BYTES * STREAMS_SHARE, reservation.streamBytes))
+      throw fromRefusal(overloadedBy("open streams hold all the heap that they may"));
+  }
+
+  /** A small request can have a large answer, so this is asked just before a read is run. */
+  requireRoomForAnswer({ connection }: Reservation): void {
+    if (this.#unreadBytes > UNREAD_BYTES && connection.unreadBytes > 0)
+      throw overloadedBy("this connection has not read its earlier answers");
+  }
+
+  /** Counts an answer until `close`. */
+  holdAnswer(reservation: Reservation, bytes: number): void {
+    for (const oldest of this.#unread) {
+      if (this.#unreadBytes + bytes <= 2 * UNREAD_BYTES) break;
+      this.#cutOff(oldest);
+    }
+    this.#unread.add(reservation);
+    this.#countUnread(reservation, CALL_BYTES + bytes);
+  }
+
+  /** Call it when the answer begins. */
+  releaseRequest(reservation: Reservation): void {
+    this.#arriving.delete(reservation);
+    this.#countPending(reservation, -reservation.pendingBytes);
+    reservation.leaveGate?.();
+    reservation.leaveGate = undefined;
+  }
+
+  /** Releases what the call holds for its peer. Its request stays counted until its handler is done. */
+  close(reservation: Reservation): void {
+    this.#unread.delete(reservation);
+    this.#countUnread(reservation, -reservation.unreadBytes);
+    this.#streamBytes -= reservation.streamBytes;
+    reservation.streamBytes = 0;
+  }
+
+  #requireRoom(reservation: Reservation): void {
+    const isModest =
+      reservation.requestBytes <= SMALL_BYTES && reservation.connection.pendingBytes <= QUIET_CONNECTION_BYTES;
+    if (this.#pendingBytes <= LIMITS.pending_bytes * (isModest ? 1 : 0.75)) return;
+    // Requests that are never finished must not keep out results for as long as their senders may be silent.
+    for (const oldest of isModest ? this.#arriving : []) {
+      if (oldest === reservation || performance.now() - oldest.openedAt < this.#patience.overdueMs) break;
+      this.releaseRequest(oldest);
+      this.#cutOff(oldest);
+      if (this.#pendingBytes <= LIMITS.pending_bytes) return;
+    }
+    throw fromRefusal(overloaded("pending_bytes"));
+  }
+
+  #cutOff(reservation: Reservation): void {
+    this.close(reservation);
+    reservation.cutOff();
+  }
+
+  #countPending(reservation: Reservation, bytes: number): void {
+    reservation.pendingBytes += bytes;
+    reservation.connection.pendingBytes += bytes;
+    this.#pendingBytes += bytes;
+  }
+
+  #countUnread(reservation: Reservation, bytes: number): void {
+    reservation.unreadBytes += bytes;
+    reservation.connection.unreadBytes += bytes;
+    this.#unreadBytes += bytes;
   }
 }
