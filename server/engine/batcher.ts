@@ -16,20 +16,33 @@ export interface BatcherOptions<In, Out> {
   maxWeight: number;
   /** The limit on the weight that may wait. */
   limit: LimitName;
+  /** Default: 3, which leaves the rest of the pool to firing. */
+  namespacesAtOnce?: number;
+  /** Whether these items may be run beside another batch of their namespace, for which it also said so. */
+  mayOverlap?(namespace: string, items: In[]): boolean;
 }
 
-/** Leaves the rest of the pool to firing. */
-const NAMESPACES_AT_ONCE = 3;
+/** A namespace's batches that are under way. */
+interface Serving {
+  batches: number;
+  mayOverlap: boolean;
+}
+
+/** One is in the database while the other is in this process. */
+const OVERLAPPING_BATCHES = 2;
+/** A smaller batch does better to wait and grow, since each pays for a commit. */
+const OVERLAP_FROM_WEIGHT = 100;
 
 /**
  * Lets concurrent calls share a transaction. Each namespace has one batch under way, and what arrives meanwhile forms
- * the next, so a lone call waits for no timer and a crowd pays for one commit.
+ * the next, so a lone call waits for no timer and a crowd pays for one commit. Large batches that say they may overlap
+ * run two at a time.
  */
 export class Batcher<In, Out> {
   readonly #options: BatcherOptions<In, Out>;
   /** In the order in which namespaces get their turn. */
   readonly #queues = new Map<string, Waiter<In, Out>[]>();
-  readonly #busy = new Set<string>();
+  readonly #serving = new Map<string, Serving>();
   #pendingWeight = 0;
   #scheduled = false;
 
@@ -58,20 +71,29 @@ export class Batcher<In, Out> {
     setImmediate(() => {
       this.#scheduled = false;
       for (const [namespace, queue] of this.#queues) {
-        if (this.#busy.size === NAMESPACES_AT_ONCE) break;
-        if (!this.#busy.has(namespace)) void this.#serve(namespace, queue);
+        // Nor may a batch overlap then, or its namespace would never give up its place.
+        if (this.#serving.size === (this.#options.namespacesAtOnce ?? 3)) break;
+        const serving = this.#serving.get(namespace);
+        if (!serving || (serving.mayOverlap && serving.batches < OVERLAPPING_BATCHES))
+          void this.#serve(namespace, queue, serving);
       }
     });
   }
 
-  async #serve(namespace: string, queue: Waiter<In, Out>[]): Promise<void> {
+  async #serve(namespace: string, queue: Waiter<In, Out>[], beside: Serving | undefined): Promise<void> {
     let [count, weight] = [0, 0];
     for (const waiter of queue) {
       if (count > 0 && weight + waiter.weight > this.#options.maxWeight) break;
       [count, weight] = [count + 1, weight + waiter.weight];
     }
+    if (beside && weight < OVERLAP_FROM_WEIGHT) return;
+    const items = () => queue.slice(0, count).map((waiter) => waiter.item);
+    const mayOverlap = this.#options.mayOverlap?.(namespace, items()) ?? false;
+    if (beside && !mayOverlap) return;
     const batch = queue.splice(0, count);
-    this.#busy.add(namespace);
+    const serving = beside ?? { batches: 0, mayOverlap };
+    serving.batches++;
+    this.#serving.set(namespace, serving);
     this.#queues.delete(namespace);
     if (queue.length > 0) this.#queues.set(namespace, queue);
     const { wanted, abandoned = [] } = Object.groupBy(batch, ({ signal }) =>
@@ -81,7 +103,7 @@ export class Batcher<In, Out> {
       waiter.reject(new Refusal("unavailable", "ABANDONED", "the caller stopped waiting"));
     if (wanted) await this.#answer(namespace, wanted);
     this.#pendingWeight -= weight;
-    this.#busy.delete(namespace);
+    if (--serving.batches === 0) this.#serving.delete(namespace);
     if (this.#queues.size > 0) this.#schedule();
   }
 
@@ -96,7 +118,9 @@ export class Batcher<In, Out> {
       // An unforeseen fault, or a row too large for the database, may lie with one item, which must then fail alone.
       const isEveryones = error instanceof Refusal && error.reason !== "LIMIT_EXCEEDED";
       if (isEveryones || batch.length === 1) for (const waiter of batch) waiter.reject(error);
-      else for (const waiter of batch) await this.#answer(namespace, [waiter]);
+      else
+        for (const half of [batch.slice(0, batch.length >> 1), batch.slice(batch.length >> 1)])
+          await this.#answer(namespace, half);
     }
   }
 }

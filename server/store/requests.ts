@@ -31,5 +31,5 @@ export function saveRequests(tx: Session, namespace: string, requests: AnsweredR
     ANSWER: answer,
     REQUEST_TIME: now,
   }));
-  return insertRows(tx, "DETENT_REQUESTS", saved, "ignore");
+  return insertRows(tx, "DETENT_REQUESTS", saved);
 }

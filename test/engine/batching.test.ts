@@ -30,7 +30,7 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
     return { engine: server.engine, clock, schedule, watch };
   }
 
-  test("a thousand jobs take seven statements to schedule, seven to fire and four to complete", async () => {
+  test("a thousand jobs take five statements to schedule, seven to fire and four to complete", async () => {
     const { engine, clock, schedule, watch } = await setUp();
     const driver = engine.db.dialect.kysely.createDriver();
     const acquire = driver.acquireConnection.bind(driver);
@@ -57,7 +57,7 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
       tokens.map((token) => ({ token, outcome: { kind: "succeeded" } })),
     );
 
-    expect(sizesOfTransactionsThat("INSERT INTO DETENT_JOBS")).toEqual([7]);
+    expect(sizesOfTransactionsThat("INSERT INTO DETENT_JOBS")).toEqual([5]);
     expect(sizesOfTransactionsThat("INSERT INTO DETENT_RUNS")).toEqual([7]);
     expect(sizesOfTransactionsThat("REPLACE INTO DETENT_HISTORY")).toEqual([4]);
   });

@@ -28,15 +28,36 @@ export type EditResult = Answer | Refusal;
 /** A refusal as a request log holds it. */
 type StoredResult = Answer | ConstructorParameters<typeof Refusal>;
 
-/** Answers each list with a result for each edit, or with a refusal of its request id. */
+/** Thrown to roll back the transaction, when a list that must be undone has been written in part. */
+export class ListUndone extends Error {
+  readonly results: EditResult[];
+
+  constructor(results: EditResult[]) {
+    super("a list of edits was undone");
+    this.results = results;
+  }
+}
+
+const wantedByEdits = (edits: Edit<JobCommand>[]) => wantedBy(edits.map((edit) => edit.command));
+
+/**
+ * Answers each list with a result for each edit, or with a refusal of its request id. Unless every list is
+ * independent, it may throw ListUndone.
+ */
 export async function applyEditLists(tx: Transaction, lists: EditList[]): Promise<(EditResult[] | Refusal)[]> {
-  const all = lists.flatMap((list) => list.edits);
-  const requests = await RequestLog.load(tx, [...lists, ...all]);
-  const workspace = await Workspace.load(tx, wantedBy(all.map((edit) => edit.command)));
-  const results = lists.map((list) =>
-    orRefusal(() => recallList(requests, list) ?? applyList(workspace, requests, list)),
-  );
-  await workspace.save();
+  const requests = await RequestLog.load(tx, [...lists, ...lists.flatMap((list) => list.edits)]);
+  const applySome = async (some: EditList[]): Promise<(EditResult[] | Refusal)[]> => {
+    const workspace = await Workspace.loadIfLight(tx, wantedByEdits(some.flatMap((list) => list.edits)));
+    if (workspace) {
+      const results = some.map((list) => applyList(workspace, requests, list));
+      await workspace.save();
+      return results;
+    }
+    if (some.length === 1) return [await applyInSlices(tx, requests, some[0] as EditList)];
+    const half = some.length >> 1;
+    return [...(await applySome(some.slice(0, half))), ...(await applySome(some.slice(half)))];
+  };
+  const results = await applySome(lists);
   await requests.save();
   return results;
 }
@@ -50,30 +71,52 @@ function orRefusal<T>(work: () => T): T | Refusal {
   }
 }
 
-function recallList(requests: RequestLog, list: EditList): EditResult[] | undefined {
-  return requests.recall<StoredResult[]>(list)?.map((each) => (Array.isArray(each) ? new Refusal(...each) : each));
+function recallList(requests: RequestLog, list: EditList): EditResult[] | Refusal | undefined {
+  return orRefusal(() =>
+    requests.recall<StoredResult[]>(list)?.map((each) => (Array.isArray(each) ? new Refusal(...each) : each)),
+  );
 }
 
-function applyList(workspace: Workspace, requests: RequestLog, list: EditList): EditResult[] {
+function rememberList(requests: RequestLog, list: EditList, results: EditResult[]): void {
+  if (!list.requestId) return;
+  const stored = results.map(
+    (each): StoredResult => (each instanceof Refusal ? [each.kind, each.reason, each.message, each.field ?? ""] : each),
+  );
+  requests.remember(list, stored);
+}
+
+/** Adds to `results`. Returns false at a refusal that undoes the list. */
+function applyEdits(workspace: Workspace, requests: RequestLog, list: EditList, results: EditResult[]): boolean {
+  for (const edit of list.edits) {
+    const result = orRefusal(() => requests.recall<Answer>(edit) ?? applyJobCommand(workspace, edit));
+    results.push(result);
+    if (!(result instanceof Refusal)) requests.remember(edit, result);
+    else if (!list.independent) return false;
+  }
+  return true;
+}
+
+/** For a list whose jobs are all in the workspace. */
+export function applyList(workspace: Workspace, requests: RequestLog, list: EditList): EditResult[] | Refusal {
+  const first = recallList(requests, list);
+  if (first) return first;
   const results: EditResult[] = [];
   const forget = requests.checkpoint();
-  const kept = workspace.atomically(() => {
-    for (const edit of list.edits) {
-      const result = orRefusal(() => requests.recall<Answer>(edit) ?? applyJobCommand(workspace, edit));
-      results.push(result);
-      if (!(result instanceof Refusal)) requests.remember(edit, result);
-      else if (!list.independent) return false;
-    }
-    return !list.validateOnly;
-  });
-  if (!kept) forget();
-  else if (list.requestId) {
-    const stored = results.map(
-      (each): StoredResult =>
-        each instanceof Refusal ? [each.kind, each.reason, each.message, each.field ?? ""] : each,
-    );
-    requests.remember(list, stored);
+  const isKept = workspace.atomically(() => applyEdits(workspace, requests, list, results) && !list.validateOnly);
+  if (isKept) rememberList(requests, list, results);
+  else forget();
+  return results;
+}
+
+async function applyInSlices(tx: Transaction, requests: RequestLog, list: EditList): Promise<EditResult[] | Refusal> {
+  const first = recallList(requests, list);
+  if (first) return first;
+  const results: EditResult[] = [];
+  for await (const [workspace, edits] of Workspace.inSlices(tx, list.edits, wantedByEdits)) {
+    if (!applyEdits(workspace, requests, { ...list, edits }, results)) throw new ListUndone(results);
   }
+  if (list.validateOnly) throw new ListUndone(results);
+  rememberList(requests, list, results);
   return results;
 }
 

@@ -4,7 +4,8 @@ import { LIMITS } from "../../limits.ts";
 import { Batcher } from "../batcher.ts";
 import type { Context } from "../context.ts";
 import { type Transaction, transact } from "../transaction.ts";
-import { applyEditLists, applyWideEdit, type EditList, type EditResult } from "./apply.ts";
+import { applyEditLists, applyWideEdit, type EditList, type EditResult, ListUndone } from "./apply.ts";
+import { Creator } from "./creator.ts";
 import { isJobEdit } from "./job-commands.ts";
 import type { RunStep } from "./visit-jobs.ts";
 
@@ -13,14 +14,18 @@ const STEP_WEIGHT = 10;
 
 /** Applies callers' edits. Concurrent commands on single jobs share a transaction, and each is refused alone. */
 export class Editor {
+  readonly #context: Context;
+  readonly #creator = new Creator();
   readonly #lists: Batcher<EditList, EditResult[] | Refusal>;
   readonly #steps: Batcher<(tx: Transaction) => Promise<unknown>, unknown>;
 
   constructor(context: Context) {
+    this.#context = context;
     this.#lists = new Batcher({
       maxWeight: LIMITS.batch_size,
       limit: "pending_edits",
-      run: (namespace, lists) => transact(context, namespace, "edit", (tx) => applyEditLists(tx, lists)),
+      run: (namespace, lists) => this.#applyLists(namespace, lists),
+      mayOverlap: (namespace, lists) => this.#creator.wouldTry(namespace, lists),
     });
     this.#steps = new Batcher({
       maxWeight: STEP_WEIGHT,
@@ -52,5 +57,20 @@ export class Editor {
   /** Gives each step its own transaction, in turn with this node's other steps in the namespace. */
   step(namespace: string): RunStep {
     return <T>(work: (tx: Transaction) => Promise<T>) => this.#steps.add(namespace, work, STEP_WEIGHT) as Promise<T>;
+  }
+
+  async #applyLists(namespace: string, lists: EditList[]): Promise<(EditResult[] | Refusal)[]> {
+    const context = this.#context;
+    const created = await this.#creator.tryCreate(namespace, lists, (work) =>
+      transact(context, namespace, "create", work),
+    );
+    if (created) return created;
+    try {
+      return await transact(context, namespace, "edit", (tx) => applyEditLists(tx, lists));
+    } catch (error) {
+      // If it had company, the batcher divides the batch until that list is alone.
+      if (error instanceof ListUndone && lists.length === 1) return [error.results];
+      throw error;
+    }
   }
 }

@@ -13,7 +13,7 @@ function hashOf(request: Request): string {
     : digest(request.edits.map(({ command }) => commandHash(command)));
 }
 
-/** The first answers to a batch's request ids. JOB_ACCESS keeps two nodes from answering one id at once. */
+/** The first answers to a batch's request ids. JOB_ACCESS, or else the primary key, keeps one id from being answered twice. */
 export class RequestLog {
   readonly #tx: Transaction;
   readonly #answered: Map<string, AnsweredRequest>;
@@ -22,6 +22,11 @@ export class RequestLog {
   static async load(tx: Transaction, requests: Request[]): Promise<RequestLog> {
     const ids = requests.flatMap((request) => request.requestId || []);
     return new RequestLog(tx, await findRequests(tx, tx.namespace, ids));
+  }
+
+  /** For ids that are taken to be new. If one is not, `save` fails the transaction. */
+  static ofNewIds(tx: Transaction): RequestLog {
+    return new RequestLog(tx, new Map());
   }
 
   private constructor(tx: Transaction, answered: Map<string, AnsweredRequest>) {

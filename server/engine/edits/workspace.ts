@@ -4,17 +4,27 @@ import { DEFAULT_POLICY, type Job, type Stamp } from "../../domain/job.ts";
 import { isSpent, needsRow, withRowlessTrigger } from "../../domain/job-state.ts";
 import { type Key, keyId, keyText, sameKey } from "../../domain/key.ts";
 import { runId } from "../../domain/run.ts";
+import type { Group } from "../../domain/settings.ts";
 import type { Mark } from "../../domain/trigger.ts";
 import { Refusal } from "../../errors.ts";
 import { findGroups } from "../../store/groups.ts";
 import { findEndedRunsOfSlot } from "../../store/history.ts";
 import { findCheckedJobBriefs, keepLives } from "../../store/job-briefs.ts";
+import { weighJobs } from "../../store/job-weights.ts";
 import { findJobsById, findJobsByKey } from "../../store/jobs.ts";
 import { deleteMarks, deleteMarksOfJobs, findMarks, saveMarks } from "../../store/marks.ts";
 import { lockRunsOfJobs } from "../../store/runs.ts";
 import { findTriggerOwners, lockTriggersOfJobs } from "../../store/triggers.ts";
 import { findWatchedSince } from "../../store/watchers.ts";
 import type { Transaction } from "../transaction.ts";
+
+/**
+ * About the most rows that a workspace holds, submitted or stored, unless one job has more. A short request can name a
+ * thousand jobs with a thousand triggers each, so work on more than this is done in slices.
+ */
+export const SLICE_ROWS = 2500;
+/** Weighing costs a round trip, which this few jobs are spared. */
+const UNWEIGHED_JOBS = 2;
 
 export interface Wanted {
   jobKeys?: Key[];
@@ -47,6 +57,27 @@ function timesToLookUp(states: RememberedJob[], pastTimes: FirstTime[]): [number
   });
 }
 
+/** The jobs that are wanted, without what hangs on them, and those of the named groups that have a row. */
+interface Found {
+  jobs: Job[];
+  groups: Map<string, Group>;
+  named: Set<string>;
+}
+
+async function findWanted(tx: Transaction, { jobKeys = [], triggerKeys = [], jobIds = [] }: Wanted): Promise<Found> {
+  const { namespace } = tx;
+  const named = new Set([...jobKeys, ...triggerKeys].map((key) => key.group));
+  const [jobs, owners, groups] = await Promise.all([
+    findJobsByKey(tx, namespace, jobKeys),
+    findTriggerOwners(tx, namespace, triggerKeys),
+    findGroups(tx, namespace, named),
+  ]);
+  const others = new Set([...jobIds, ...owners.map((owner) => owner.jobId)]);
+  for (const job of jobs) others.delete(job.id);
+  jobs.push(...(await findJobsById(tx, namespace, [...others])));
+  return { jobs, groups, named };
+}
+
 /**
  * The jobs that a batch of commands concerns, read and locked in a few statements. Commands change them in memory,
  * and `save` records the difference. It needs a transaction in `edit` mode.
@@ -60,20 +91,49 @@ export class Workspace {
   readonly #owners = new Map<string, string>();
   #undo: (() => void)[] = [];
 
-  static async load(
+  static async load(tx: Transaction, wanted: Wanted): Promise<Workspace> {
+    return Workspace.#lock(tx, await findWanted(tx, wanted), wanted.firstTimes);
+  }
+
+  /** Returns undefined, having locked nothing, if that would be more than a slice. */
+  static async loadIfLight(tx: Transaction, wanted: Wanted): Promise<Workspace | undefined> {
+    if ((wanted.triggerKeys?.length ?? 0) > SLICE_ROWS) return undefined;
+    const found = await findWanted(tx, wanted);
+    const ids = found.jobs.map((job) => job.id);
+    const weights = ids.length > UNWEIGHED_JOBS ? [...(await weighJobs(tx, ids)).values()] : [];
+    if (weights.reduce((sum, weight) => sum + weight, 0) > SLICE_ROWS) return undefined;
+    return Workspace.#lock(tx, found, wanted.firstTimes);
+  }
+
+  /** Yields the items in order, a slice at a time, each with its workspace. It saves one before it loads the next. */
+  static async *inSlices<Item>(
     tx: Transaction,
-    { jobKeys = [], triggerKeys = [], jobIds = [], firstTimes = [] }: Wanted,
+    items: Item[],
+    wantedBy: (slice: Item[]) => Wanted,
+  ): AsyncGenerator<[Workspace, Item[]]> {
+    for (let [done, size] = [0, items.length]; done < items.length; ) {
+      const slice = items.slice(done, done + size);
+      const wanted = wantedBy(slice);
+      const workspace = await (slice.length > 1 ? Workspace.loadIfLight(tx, wanted) : Workspace.load(tx, wanted));
+      size = Math.ceil(slice.length * (workspace ? 1.25 : 0.5));
+      if (!workspace) continue;
+      yield [workspace, slice];
+      await workspace.save();
+      done += slice.length;
+    }
+  }
+
+  /** For jobs that are taken to be new, in these groups. It is enough to hold a share in JOB_ACCESS. */
+  static async ofNewJobs(tx: Transaction, named: Set<string>): Promise<Workspace> {
+    return Workspace.#lock(tx, { jobs: [], groups: await findGroups(tx, tx.namespace, named), named });
+  }
+
+  static async #lock(
+    tx: Transaction,
+    { jobs, groups, named }: Found,
+    firstTimes: FirstTime[] = [],
   ): Promise<Workspace> {
     const { namespace } = tx;
-    const named = new Set([...jobKeys, ...triggerKeys].map((key) => key.group));
-    const [jobs, owners, groups] = await Promise.all([
-      findJobsByKey(tx, namespace, jobKeys),
-      findTriggerOwners(tx, namespace, triggerKeys),
-      findGroups(tx, namespace, named),
-    ]);
-    const others = new Set([...jobIds, ...owners.map((owner) => owner.jobId)]);
-    for (const job of jobs) others.delete(job.id);
-    jobs.push(...(await findJobsById(tx, namespace, [...others])));
     const ids = jobs.map((job) => job.id);
     const pastTimes = firstTimes.filter(({ time }) => time <= tx.now);
     const earliest = pastTimes.reduce((least, { time }) => Math.min(least, time), tx.now);
