@@ -119,6 +119,15 @@ export class Detent {
   /** Puts runs that ended badly back in the queue. */
   readonly retryRuns = this.#call(api.retryRuns);
 
+  /** Lists the jobs that need a person. */
+  readonly listIncidents = this.#list(api.listIncidents, "incidents");
+  /** Closes an incident by hand. */
+  readonly closeIncident = this.#call(api.closeIncident);
+  /** Names the handler that gets a run whenever an incident opens or closes. */
+  readonly setNotifications = this.#call(api.setNotifications);
+  /** Reads that handler. */
+  readonly getNotifications = this.#call(api.getNotifications);
+
   /** Says why a job did or did not run. */
   readonly explain = this.#call(api.explain);
   /** Checks nodes, clocks, locks, stuck rows, backlog and the database's durability. */
