@@ -15,13 +15,18 @@ import {
   FileDescriptorProtoSchema,
   FileDescriptorSetSchema,
 } from "@bufbuild/protobuf/wkt";
-import { RunResult_FailedSchema } from "../../../gen/detent/v1/run_pb.ts";
+import { OutputChunkSchema, RunResult_FailedSchema, RunResultSchema } from "../../../gen/detent/v1/run_pb.ts";
 import { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
 import { HeartbeatRequest_BeatSchema } from "../../../gen/detent/v1/work_pb.ts";
 import { withImports } from "../reflection.ts";
 
 const REPORTS: DescMethod[] = [SchedulerService.method.completeRuns, SchedulerService.method.heartbeat];
-const FREE_TEXT: DescField[] = [RunResult_FailedSchema.field.message, HeartbeatRequest_BeatSchema.field.progress];
+const FREE_TEXT: DescField[] = [
+  RunResult_FailedSchema.field.message,
+  RunResultSchema.field.output,
+  OutputChunkSchema.field.text,
+  HeartbeatRequest_BeatSchema.field.progress,
+];
 
 export function isWorkerReport(method: DescMethod): boolean {
   return REPORTS.some(({ name }) => name === method.name);

@@ -8,6 +8,7 @@ import { ENDED_STATES, type EndedState } from "../../domain/run.ts";
 import { idList, rows, type Session, write } from "../database.ts";
 import { amongEndedRuns } from "../history.ts";
 import { jobIsLive } from "../liveness.ts";
+import { deleteOutputOfOldRuns } from "../output.ts";
 import { type IndexPath, nextKeys, type SearchPage, type SearchResult } from "../paging.ts";
 
 /** Where history is older than its cutoff. One statement, so that idle namespaces cost none each. */
@@ -65,5 +66,6 @@ async function findKeptRuns(session: Session, jobIds: Set<number>): Promise<Map<
 
 /** It checks the age again, since a run may have been retried and have ended anew after it was found. */
 export async function deleteOldRuns(session: Session, runs: OldRun[], cutoff: number): Promise<void> {
+  await deleteOutputOfOldRuns(session, runs, cutoff);
   await write(session, sql`DELETE FROM DETENT_HISTORY WHERE ${amongEndedRuns(session, runs)} AND END_TIME < ${cutoff}`);
 }
