@@ -1,11 +1,12 @@
 import { setMaxListeners } from "node:events";
-import type { DescMessage, DescMethodUnary } from "@bufbuild/protobuf";
+import type { DescMessage, DescMethodUnary, MessageShape } from "@bufbuild/protobuf";
 import { type Client, createClient } from "@connectrpc/connect";
 import { EventSchema } from "../gen/detent/v1/run_pb.ts";
 import { SchedulerService } from "../gen/detent/v1/scheduler_pb.ts";
 import { WatchEventsRequestSchema } from "../gen/detent/v1/work_pb.ts";
 import { type ErrorListener, printError } from "./error-listener.ts";
 import { withContext } from "./errors.ts";
+import { Gatherer } from "./gatherer.ts";
 import { addRequestId } from "./idempotency.ts";
 import { toMessage, toPlain } from "./plain.ts";
 import type { DurationInput, Input, Output } from "./plain-types.ts";
@@ -36,6 +37,12 @@ export type Item<O extends DescMessage, K extends keyof Output<O>> = Output<O>[K
 /** Give `cursor` to a later `watchEvents` to go on with no gap. Events of the same batch may then come again. */
 export type Event = Output<typeof EventSchema> & { cursor: string };
 
+type Send<I extends DescMessage, O extends DescMessage> = (
+  request: MessageShape<I>,
+  signal: AbortSignal | undefined,
+  timeoutMs: number | undefined,
+) => Promise<MessageShape<O>>;
+
 const api = SchedulerService.method;
 
 /** A client of a Detent server or cluster. It connects on first use. Failed calls throw a ConnectError. */
@@ -45,6 +52,7 @@ export class Detent {
   readonly namespace: string;
 
   readonly #transport: ReturnType<typeof createTransport>;
+  readonly #gatherer: Gatherer;
   readonly #retryForMs: number;
   readonly #onError: ErrorListener;
   readonly #workers = new Set<Worker>();
@@ -55,12 +63,13 @@ export class Detent {
     this.#retryForMs = toMs(options.retryFor ?? RETRY_FOR_MS);
     this.#onError = options.onError ?? printError;
     this.#transport = createTransport(options);
+    this.#gatherer = new Gatherer(this.#transport);
     this.rpc = createClient(SchedulerService, this.#transport);
     setMaxListeners(0, this.#closed.signal);
   }
 
   /** Stores a job with its triggers. Submitting the same definition again changes nothing. */
-  readonly scheduleJob = this.#call(api.scheduleJob);
+  readonly scheduleJob = this.#call(api.scheduleJob, (...attempt) => this.#gatherer.send(...attempt));
   /** Stores up to 1,000 jobs in one transaction. */
   readonly scheduleJobs = this.#call(api.scheduleJobs);
   /** Gives a job one more trigger. */
@@ -173,6 +182,7 @@ export class Detent {
 
   /** Stops this client's workers, waits for them, and closes its connections. */
   async close(): Promise<void> {
+    this.#gatherer.flush();
     await Promise.allSettled([...this.#workers].map((worker) => worker.stop()));
     this.#closed.abort(new Error("the client is closed"));
     this.#transport.close();
@@ -182,7 +192,13 @@ export class Detent {
     return this.close();
   }
 
-  #call<I extends DescMessage, O extends DescMessage>(method: DescMethodUnary<I, O>): Method<I, Promise<Output<O>>> {
+  #call<I extends DescMessage, O extends DescMessage>(
+    method: DescMethodUnary<I, O>,
+    sendOnce: Send<I, O> = async (request, signal, timeoutMs) => {
+      this.#gatherer.flush();
+      return (await this.#transport.unary(method, signal, timeoutMs, undefined, request)).message;
+    },
+  ): Method<I, Promise<Output<O>>> {
     return async (input = {} as Input<I>, { signal, timeout } = {}) => {
       const request = toMessage(method.input, input);
       if ("namespace" in request) request.namespace ||= this.namespace;
@@ -191,11 +207,10 @@ export class Detent {
       const startedAt = performance.now();
       const send = () => {
         const leftMs = timeoutMs === undefined ? undefined : Math.max(1, startedAt + timeoutMs - performance.now());
-        return this.#transport.unary(method, signal, leftMs, undefined, request);
+        return sendOnce(request, signal, leftMs);
       };
       const patienceMs = Math.min(this.#retryForMs, timeoutMs ?? Infinity);
-      const { message } = await retryWhileUnavailable(send, patienceMs, signal);
-      return toPlain(method.output, message);
+      return toPlain(method.output, await retryWhileUnavailable(send, patienceMs, signal));
     };
   }
 

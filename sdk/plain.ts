@@ -2,6 +2,8 @@
 import { create, type DescField, type DescMessage, type MessageShape } from "@bufbuild/protobuf";
 import { type Duration, type Timestamp, timestampDate } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError } from "@connectrpc/connect";
+import { ScheduleJobRequestSchema } from "../gen/detent/v1/edits_pb.ts";
+import { GetJobResponseSchema } from "../gen/detent/v1/queries_pb.ts";
 import type { Input, Output } from "./plain-types.ts";
 import { valueKindOf } from "./value-kind.ts";
 import { FieldError, fromDuration, fromEnum, fromInt64, toEnum, toSingleValue } from "./values.ts";
@@ -40,6 +42,8 @@ function writeMessage(schema: DescMessage, input: unknown): unknown {
     if (given === undefined || given === null) continue;
     try {
       const field = schema.field[name];
+      // A job as it was read can be submitted again, with whatever else the answer says of it.
+      if (!field && schema === ScheduleJobRequestSchema && Object.hasOwn(GetJobResponseSchema.field, name)) continue;
       if (!field?.parent) throw new FieldError(`no such field; there are ${Object.keys(schema.field).join(", ")}`);
       if (field.oneof) {
         const rival = (message[field.oneof.localName] as Fields).case;
@@ -76,7 +80,10 @@ function writeElement(field: DescField, key: string | number, value: unknown): u
 function writeValue(field: DescField, value: unknown): unknown {
   const kind = valueKindOf(field);
   if (field.message && kind === "message") return writeMessage(field.message, value);
-  return field.enum ? toEnum(field.enum, value) : toSingleValue(kind, value);
+  if (field.enum) return toEnum(field.enum, value);
+  const single = toSingleValue(kind, value);
+  // A message may be encoded later, or again for a retry, and by then the caller may have reused its buffer.
+  return single instanceof Uint8Array ? new Uint8Array(single) : single;
 }
 
 function readMessage(schema: DescMessage, message: Fields): unknown {
