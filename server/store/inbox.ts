@@ -6,7 +6,7 @@
 import { type RawBuilder, sql } from "kysely";
 import { updateRows } from "./bulk.ts";
 import { type Condition, idIsAmong } from "./conditions.ts";
-import { type Database, idList, rows, type Session } from "./database.ts";
+import { affected, type Database, idList, rows, type Session } from "./database.ts";
 
 /** How many rows are read at once when little but their ids is wanted. */
 export const ID_PAGE_SIZE = 10_000;
@@ -106,8 +106,12 @@ export interface Unread {
   witnesses: number[];
 }
 
+/**
+ * The test of COMMAND is there to keep the index from covering the query. MariaDB would then run on past the end of a
+ * range until it met a committed entry, across the open transactions of other namespaces.
+ */
 const waitingWithin = (session: Session, namespace: string, ranges: readonly IdRange[]) =>
-  sql`${pendingRows(session)} AND SCHED_NAME = ${namespace} AND ${idIsWithin(ranges)}`;
+  sql`${pendingRows(session)} AND SCHED_NAME = ${namespace} AND ${idIsWithin(ranges)} AND COMMAND <> ''`;
 
 /** An expression that is 1 if a command has been committed there, and otherwise 0. */
 export function commandWaits(session: Session, namespace: string, { ranges, witnesses }: Unread): RawBuilder<number> {
@@ -150,4 +154,14 @@ export function markInbox(tx: Session, outcomes: { id: number; error?: string }[
     after: { STATE: error === undefined ? "APPLIED" : "REFUSED", ERROR: error ?? null, APPLIED_TIME: now } as const,
   }));
   return updateRows(tx, "DETENT_INBOX", "ID", updates);
+}
+
+/** Deletes up to `limit` finished commands, by id: a DELETE that searched for them would wait for callers' open rows. */
+export async function trimInbox(session: Session, before: number, limit: number): Promise<number> {
+  const { name, use } = session.dialect;
+  const isOld = sql`APPLIED_TIME < ${before} AND STATE <> 'PENDING'`;
+  const query = sql<{ ID: number }>`SELECT ID FROM DETENT_INBOX ${use("IDX_INBOX_TIME")} WHERE ${isOld} LIMIT ${limit}`;
+  const ids = (await rows(session, query)).map((row) => row.ID);
+  const table = name === "sqlite" ? sql`FROM DETENT_INBOX` : sql`x FROM DETENT_INBOX x ${use("PRIMARY")}`;
+  return ids.length === 0 ? 0 : affected(session, sql`DELETE ${table} WHERE ID IN ${idList(ids)} AND ${isOld}`);
 }

@@ -75,13 +75,9 @@ async function findTagsToFollow(tx: Transaction, batch: Candidate[]): Promise<Ma
   const families = new Families();
   for (const [jobKey, triggerKey] of await findKeyLinks(tx, tx.namespace, keys, groups))
     families.join(jobKey, triggerKey);
-  // The batch itself may give a job a trigger, or a group a trigger outside it.
-  for (const { reach } of narrow) {
-    for (const key of reach.keys) {
-      if (reach.scope === "group") families.addToGroup(reach.group, key);
-      else families.join(reach.keys[0] as Key, key);
-    }
-  }
+  // The batch itself may give a job a trigger.
+  for (const [subject, ...triggerKeys] of narrow.flatMap(({ reach }) => ("jobs" in reach ? reach.jobs : [reach.keys])))
+    for (const triggerKey of triggerKeys) families.join(subject as Key, triggerKey);
   const tagsOf = (reach: Reach & { keys: Key[] }) =>
     reach.scope === "group"
       ? tagsBefore(families.outside(reach.group), reach.group)
@@ -106,7 +102,7 @@ class Families {
   }
 
   join(jobKey: Key, triggerKey: Key): void {
-    if (jobKey.group !== triggerKey.group) this.addToGroup(jobKey.group, triggerKey);
+    if (jobKey.group !== triggerKey.group) this.#addOutside(jobKey.group, triggerKey);
     const [small, large] = [this.of(jobKey), this.of(triggerKey)].sort((a, b) => a.length - b.length) as [Key[], Key[]];
     for (const key of small === large ? [] : small) {
       large.push(key);
@@ -114,7 +110,7 @@ class Families {
     }
   }
 
-  addToGroup(group: string, triggerKey: Key): void {
+  #addOutside(group: string, triggerKey: Key): void {
     const keys = this.#outside.get(group) ?? [];
     this.#outside.set(group, keys);
     keys.push(triggerKey);

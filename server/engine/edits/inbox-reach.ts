@@ -5,8 +5,8 @@ import { DEFAULT_GROUP, defaultTriggerKey, type Key, keyId, sameKey } from "../.
 export type Reach =
   /** The job or trigger that the command names comes first, and then the triggers that it submits. */
   | { scope: "keys"; keys: Key[] }
-  /** `keys` are the triggers that it submits in other groups. */
-  | { scope: "group"; group: string; keys: Key[] }
+  /** `jobs` has the keys of each job that it submits, and `keys` those of them that are in other groups. */
+  | { scope: "group"; group: string; jobs: Key[][]; keys: Key[] }
   /** A handler or the namespace. Only a pause of one keeps anything from firing. */
   | { scope: "wide"; pauses?: { handler?: string } };
 
@@ -35,11 +35,11 @@ function keysOfSchedule(request: Json, defaultGroup?: string): Key[] {
 
 const onKeys = (keys: Key[]): Reach | undefined => (keys.length > 0 ? { scope: "keys", keys } : undefined);
 
-function onGroup(name: unknown, jobs?: unknown): Reach | undefined {
+function onGroup(name: unknown, requests?: unknown): Reach | undefined {
   const group = textOf(name);
   if (group === undefined) return undefined;
-  const keys = listOf(jobs).flatMap((job) => keysOfSchedule(job, group));
-  return { scope: "group", group, keys: keys.filter((key) => key.group !== group) };
+  const jobs = listOf(requests).map((request) => keysOfSchedule(request, group));
+  return { scope: "group", group, jobs, keys: jobs.flat().filter((key) => key.group !== group) };
 }
 
 const onTarget = (target: Json) => onKeys([...keyOf(target?.job), ...keyOf(target?.trigger)]) ?? onGroup(target?.group);
@@ -94,6 +94,9 @@ export function tagsOf(reach: Reach | undefined): string[] {
     const handler = reach.pauses?.handler;
     return reach.pauses ? [WIDE, handler === undefined ? PAUSED_NAMESPACE : pausedHandler(handler)] : [WIDE];
   }
+  const [only] = reach.keys;
+  // A growing array would reserve room for many more, and most commands have one key.
+  if (reach.scope === "keys" && only && reach.keys.length === 1) return [keyId(only), partOfGroup(only.group)];
   const own = reach.scope === "group" ? [wholeGroup(reach.group), partOfGroup(reach.group)] : [];
   return own.concat(...reach.keys.map((key) => [keyId(key), partOfGroup(key.group)]));
 }
