@@ -4,6 +4,7 @@ import { type RawBuilder, sql } from "kysely";
 import type { Cutoffs } from "../../domain/retention.ts";
 import { keyIsAmong } from "../conditions.ts";
 import { affected, rows, type Session } from "../database.ts";
+import { trimInbox } from "../inbox.ts";
 import type { Tables } from "../tables.ts";
 
 /** Deletes up to `limit` rows, and says how many. */
@@ -52,6 +53,6 @@ export function otherTableTrims(before: Cutoffs): Trim[] {
       sql`RENEWED_TIME < ${Math.min(before.history, before.failures)} AND ${lifeIsIdle}`,
     ),
     groupTrim(before.history),
-    trim("DETENT_INBOX", "ID", sql`APPLIED_TIME < ${before.history} AND STATE <> 'PENDING'`),
+    (session, limit) => trimInbox(session, before.history, limit),
   ];
 }
