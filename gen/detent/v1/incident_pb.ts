@@ -42,7 +42,8 @@ export type Incident = Message<"detent.v1.Incident"> & {
   scope: IncidentScope;
 
   /**
-   * The job, or one of the jobs. Absent for an inbox command that names none.
+   * The job, or one of the jobs. For an inbox command on a whole group the name is "*", and for one that names neither
+   * a job nor a group it is absent.
    *
    * @generated from field: detent.v1.Key job_key = 4;
    */
@@ -56,7 +57,7 @@ export type Incident = Message<"detent.v1.Incident"> & {
   handler: string;
 
   /**
-   * How many jobs are in trouble, or were when it closed. Behind a large backlog there may be more.
+   * How many jobs are in trouble, or still were when it closed. Behind a large backlog there may be more.
    *
    * @generated from field: int64 job_count = 6;
    */
@@ -148,7 +149,8 @@ export type IncidentJson = {
   scope?: IncidentScopeJson;
 
   /**
-   * The job, or one of the jobs. Absent for an inbox command that names none.
+   * The job, or one of the jobs. For an inbox command on a whole group the name is "*", and for one that names neither
+   * a job nor a group it is absent.
    *
    * @generated from field: detent.v1.Key job_key = 4;
    */
@@ -162,7 +164,7 @@ export type IncidentJson = {
   handler?: string;
 
   /**
-   * How many jobs are in trouble, or were when it closed. Behind a large backlog there may be more.
+   * How many jobs are in trouble, or still were when it closed. Behind a large backlog there may be more.
    *
    * @generated from field: int64 job_count = 6;
    */

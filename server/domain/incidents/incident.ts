@@ -59,9 +59,23 @@ export interface Trouble extends Finding, TroubleRef {
   skippedTime?: number;
   /** When to look whether it has become serious, or has gone away unnoticed. */
   reviewTime: number;
+  /** Read from its incident. An incident of many jobs closes without a write for each, so their rows outlast it. */
+  incidentClosed?: { time: number; byHand: boolean };
 }
+
+export const troubleId = ({ jobId, topic }: TroubleRef): string => `${jobId} ${topic}`;
+
+export const isInOpenIncident = (trouble: Trouble | undefined): boolean =>
+  trouble?.incidentId !== undefined && !trouble.incidentClosed;
+
+/** Whether a person has closed the incident for a state of things that began at `since`, and so knows of it. */
+export const isDismissed = (trouble: Trouble | undefined, since: number): boolean =>
+  trouble?.incidentClosed?.byHand === true && since <= trouble.incidentClosed.time;
 
 export const refusalRef = (namespace: string, key: Key | undefined): TroubleRef => ({
   jobId: 0,
   topic: digest([namespace, key?.group, key?.name]),
 });
+
+/** Stands for a job's key where a refused command was about a whole group. */
+export const wholeGroupKey = (group: string): Key => ({ group, name: "*" });

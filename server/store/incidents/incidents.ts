@@ -3,7 +3,7 @@
 import { sql } from "kysely";
 import type { Finding, Incident } from "../../domain/incidents/incident.ts";
 import { insertRows } from "../bulk.ts";
-import { idList, rows, type Session } from "../database.ts";
+import { affected, idList, rows, type Session, textList } from "../database.ts";
 import type { FindingColumns, IncidentRow } from "../tables.ts";
 
 export function decodeFinding(row: FindingColumns): Finding {
@@ -78,4 +78,45 @@ export async function findIncidents(
     SELECT * FROM DETENT_INCIDENTS ${session.dialect.use("PRIMARY")}
     WHERE INCIDENT_ID IN ${idList(ids)} AND SCHED_NAME = ${namespace}`;
   return new Map((await rows(session, query)).map((row) => [row.INCIDENT_ID, decodeIncident(row)]));
+}
+
+/** Whoever changes a namespace's incidents or troubles holds this, so that each opens and closes once. Take it last. */
+export async function lockIncidents(tx: Session, namespace: string, now: number): Promise<void> {
+  const lock = sql`SELECT 1 FROM DETENT_INCIDENT_LOCKS WHERE SCHED_NAME = ${namespace} ${tx.dialect.forUpdate}`;
+  if ((await rows(tx, lock)).length > 0) return;
+  await insertRows(tx, "DETENT_INCIDENT_LOCKS", [{ SCHED_NAME: namespace, CREATED_TIME: now }], "ignore");
+  await rows(tx, lock);
+}
+
+/** The open incidents, and those that have closed since a time. */
+export async function findRecentIncidents(tx: Session, namespace: string, closedSince: number): Promise<Incident[]> {
+  const incidents = sql`
+    SELECT * FROM DETENT_INCIDENTS ${tx.dialect.use("IDX_INCIDENTS_NAMESPACE")} WHERE SCHED_NAME = ${namespace}`;
+  const query = sql<IncidentRow>`
+    ${incidents} AND CLOSED_TIME = 0 UNION ALL ${incidents} AND CLOSED_TIME >= ${Math.max(1, closedSince)}`;
+  return (await rows(tx, query)).map(decodeIncident);
+}
+
+/** The open incidents of several jobs that have one of these subjects. */
+export async function findHandlerIncidents(tx: Session, namespace: string, subjects: string[]): Promise<Incident[]> {
+  if (subjects.length === 0) return [];
+  const query = sql<IncidentRow>`
+    SELECT * FROM DETENT_INCIDENTS ${tx.dialect.use("IDX_INCIDENTS_NAMESPACE")}
+    WHERE SCHED_NAME = ${namespace} AND CLOSED_TIME = 0 AND SCOPE = 'HANDLER' AND SUBJECT IN ${textList(subjects)}`;
+  return (await rows(tx, query)).map(decodeIncident);
+}
+
+/** The namespaces in which an incident has stayed well for long enough to close. */
+export async function findNamespacesWithSettledIncidents(session: Session): Promise<string[]> {
+  const query = sql<{ SCHED_NAME: string }>`
+    SELECT DISTINCT SCHED_NAME FROM DETENT_INCIDENTS ${session.dialect.use("IDX_INCIDENTS_CLOSED")}
+    WHERE CLOSED_TIME = 0 AND SETTLE_TIME <= ${session.dialect.now}`;
+  return (await rows(session, query)).map((row) => row.SCHED_NAME);
+}
+
+/** An incident stays while a trouble points at it, since that row tells that a person has dismissed the trouble. */
+export function deleteOldIncidents(session: Session, closedBefore: number, limit: number): Promise<number> {
+  const isOld = sql`CLOSED_TIME > 0 AND CLOSED_TIME < ${closedBefore}
+    AND (SELECT 1 FROM DETENT_TROUBLES t WHERE t.INCIDENT_ID = DETENT_INCIDENTS.INCIDENT_ID LIMIT 1) IS NULL`;
+  return affected(session, session.dialect.deleteSome("DETENT_INCIDENTS", "INCIDENT_ID", isOld, limit));
 }

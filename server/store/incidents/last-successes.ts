@@ -3,6 +3,7 @@
 
 import { sql } from "kysely";
 import type { Key } from "../../domain/key.ts";
+import { updateRows } from "../bulk.ts";
 import { rows, type Session } from "../database.ts";
 import { jobIsLive } from "../liveness.ts";
 
@@ -28,4 +29,10 @@ export async function findLastSuccesses(session: Session, limit: number): Promis
       LEFT JOIN DETENT_INCIDENTS i ON i.INCIDENT_ID = t.INCIDENT_ID
     WHERE COALESCE(${jobIsLive(session, "j")}, 0) = 1 ORDER BY s.JOB_ID LIMIT ${sql.lit(limit)}`;
   return (await rows(session, query)).map(({ group, name, ...rest }) => ({ ...rest, jobKey: { group, name } }));
+}
+
+/** `times` is by job id. */
+export function keepLastSuccesses(tx: Session, times: Map<number, number>): Promise<void> {
+  const updates = [...times].map(([id, END_TIME]) => ({ id, before: {}, after: { END_TIME } }));
+  return updateRows(tx, "DETENT_LAST_SUCCESSES", "JOB_ID", updates);
 }

@@ -1,0 +1,123 @@
+// Finds runs that have been ready for long. Each read is one bounded range of an index, whatever the backlog.
+
+import { sql } from "kysely";
+import type { Run } from "../../domain/run.ts";
+import { idList, rows, type Session } from "../database.ts";
+import { type IndexKey, type IndexPath, nextKeys, type SearchPage, type SearchResult } from "../paging.ts";
+import { findRuns } from "../runs.ts";
+
+/** The queued runs of one handler. */
+export interface Queue {
+  namespace: string;
+  handler: string;
+  oldestDueTime: number;
+  /** The shortest that any job of the handler has set. */
+  shortestGraceMs: number | null;
+  isPaused: boolean;
+}
+
+/** The next queues, in any namespace. It reads `size` runs, and the next page skips the rest of the last one's queue. */
+export async function findQueues(session: Session, { after = [], size }: SearchPage): Promise<SearchResult<Queue>> {
+  const { use } = session.dialect;
+  const part = (range: ReturnType<typeof sql>, order: string) => sql`
+    SELECT * FROM (
+      SELECT SCHED_NAME, HANDLER, DUE_TIME FROM DETENT_RUNS ${use("IDX_RUNS_QUEUE")}
+      WHERE STATE = 'QUEUED' AND ${range} ORDER BY ${sql.raw(order)} LIMIT ${sql.lit(size)}) part`;
+  const [namespace = "", handler = ""] = after;
+  const query = sql<Omit<Queue, "isPaused"> & { RUNS: number; PAUSED_TIME: number | null }>`
+    SELECT q.*, (
+        SELECT GRACE FROM DETENT_GRACES g ${use("IDX_GRACES_HANDLER")} WHERE g.SCHED_NAME = q.namespace AND g.HANDLER = q.handler
+        ORDER BY g.SCHED_NAME, g.HANDLER, g.GRACE LIMIT 1) AS shortestGraceMs,
+      COALESCE(
+        (SELECT PAUSED_TIME FROM DETENT_NAMESPACES n WHERE n.SCHED_NAME = q.namespace),
+        (SELECT PAUSED_TIME FROM DETENT_HANDLERS h WHERE h.SCHED_NAME = q.namespace AND h.HANDLER = q.handler)) AS PAUSED_TIME
+    FROM (
+      SELECT SCHED_NAME AS namespace, HANDLER AS handler, MIN(DUE_TIME) AS oldestDueTime, COUNT(*) AS RUNS
+      FROM (
+        ${part(sql`SCHED_NAME = ${namespace} AND HANDLER > ${handler}`, "HANDLER, DUE_TIME")}
+        UNION ALL ${part(sql`SCHED_NAME > ${namespace}`, "SCHED_NAME, HANDLER, DUE_TIME")}
+        ORDER BY SCHED_NAME, HANDLER, DUE_TIME LIMIT ${sql.lit(size)}) runs
+      GROUP BY SCHED_NAME, HANDLER) q
+    ORDER BY q.namespace, q.handler`;
+  const found = await rows(session, query);
+  const last = found.reduce((sum, queue) => sum + Number(queue.RUNS), 0) === size ? found.at(-1) : undefined;
+  return {
+    found: found.map((queue) => ({ ...queue, isPaused: queue.PAUSED_TIME !== null })),
+    next: last && [last.namespace, last.handler],
+  };
+}
+
+async function search<Row extends Record<string, number>>(
+  session: Session,
+  path: IndexPath,
+  { after = [], size }: SearchPage,
+): Promise<SearchResult<Row>> {
+  const found = await rows(
+    session,
+    sql<Row>`SELECT * FROM ${nextKeys(session, path, after, size)} ORDER BY ${sql.raw(path.order.join())}`,
+  );
+  const last = found[size - 1];
+  return { found, next: last && (path.order.map((term) => last[term.replace(" DESC", "")]) as IndexKey) };
+}
+
+/** The runs that were ready by a time, from the back of the queue, so that those which will start last come first. */
+export async function findRunsReadyBy(
+  session: Session,
+  { namespace, handler }: Queue,
+  time: number,
+  page: SearchPage,
+): Promise<SearchResult<Run>> {
+  const path: IndexPath = {
+    table: "DETENT_RUNS",
+    index: "IDX_RUNS_QUEUE",
+    ranges: [sql`STATE = 'QUEUED' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND DUE_TIME <= ${time}`],
+    order: ["DUE_TIME DESC", "PRIORITY", "RUN_SEQ DESC"],
+  };
+  const { found, next } = await search<{ RUN_SEQ: number }>(session, path, page);
+  return {
+    found: [
+      ...(
+        await findRuns(
+          session,
+          found.map((row) => row.RUN_SEQ),
+        )
+      ).values(),
+    ],
+    next,
+  };
+}
+
+/** Among a page of the handler's jobs that have a grace of their own, a run of each that has been ready for that long. */
+export async function findRunsPastOwnGrace(
+  session: Session,
+  { namespace, handler, oldestDueTime }: Queue,
+  now: number,
+  page: SearchPage,
+): Promise<SearchResult<Run>> {
+  const path: IndexPath = {
+    table: "DETENT_GRACES",
+    index: "IDX_GRACES_HANDLER",
+    ranges: [sql`SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND GRACE <= ${now - oldestDueTime}`],
+    order: ["GRACE", "JOB_ID"],
+  };
+  const { found, next } = await search<{ JOB_ID: number }>(session, path, page);
+  const query = sql<{ RUN_SEQ: number | null }>`
+    SELECT (
+      SELECT RUN_SEQ FROM DETENT_RUNS r ${session.dialect.use("IDX_RUNS_JOB")}
+      WHERE r.JOB_ID = g.JOB_ID AND r.STATE = 'QUEUED' AND r.DUE_TIME <= ${now} - g.GRACE LIMIT 1) AS RUN_SEQ
+    FROM DETENT_GRACES g WHERE JOB_ID IN ${idList(found.map((row) => row.JOB_ID))}`;
+  const seqs = (await rows(session, query)).flatMap((row) => row.RUN_SEQ ?? []);
+  return { found: [...(await findRuns(session, seqs)).values()], next };
+}
+
+/** When each group, handler or the namespace was last resumed since a time, by the subject of its audit record. */
+export async function findWideResumes(
+  session: Session,
+  namespace: string,
+  since: number,
+): Promise<Map<string, number>> {
+  const query = sql<{ SUBJECT: string; EDIT_TIME: number }>`
+    SELECT SUBJECT, MAX(EDIT_TIME) AS EDIT_TIME FROM DETENT_EDITS ${session.dialect.use("PRIMARY")}
+    WHERE JOB_ID = 0 AND EDIT_TIME > ${since} AND SCHED_NAME = ${namespace} AND ACTION = 'resumed' GROUP BY SUBJECT`;
+  return new Map((await rows(session, query)).map((row) => [row.SUBJECT, row.EDIT_TIME]));
+}
