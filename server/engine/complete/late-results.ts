@@ -26,7 +26,7 @@ export async function answerLateResults(tx: Transaction, results: LateResult[]):
 }
 
 /** The runs of these attempts, live or ended, by run id. */
-async function lockRunsWherever(tx: Transaction, leases: Lease[]): Promise<Map<string, Run | EndedRun>> {
+export async function lockRunsWherever(tx: Transaction, leases: Lease[]): Promise<Map<string, Run | EndedRun>> {
   const live = await lockRuns(
     tx,
     tx.namespace,

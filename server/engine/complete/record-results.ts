@@ -6,6 +6,7 @@ import { isCurrent, type Lease } from "../tokens.ts";
 import type { Transaction } from "../transaction.ts";
 import { type EndedAttempt, endAttempts } from "./end-attempts.ts";
 import { ACCEPTED, answerLateResults, type LateResult, STALE } from "./late-results.ts";
+import { recordOutput } from "./record-output.ts";
 
 export interface Report {
   result: Result;
@@ -30,6 +31,10 @@ export async function recordResults(tx: Transaction, reports: Report[]): Promise
     tx,
     tx.namespace,
     leases(() => true).map((lease) => lease.seq),
+  );
+  await recordOutput(
+    tx,
+    reports.flatMap(({ result: { output }, lease }) => (output && lease ? { output, lease } : [])),
   );
 
   const answers = reports.map(() => STALE);
