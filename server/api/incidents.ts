@@ -3,7 +3,6 @@ import { IncidentSchema } from "../../gen/detent/v1/incident_pb.ts";
 import { NOTICE_JOB, noticeJobCommand } from "../domain/incidents/notices.ts";
 import type { Engine } from "../engine/engine.ts";
 import { Refusal } from "../errors.ts";
-import { findIncidents, saveIncidents } from "../store/incidents/incidents.ts";
 import { listIncidents } from "../store/incidents/listing.ts";
 import { findJobsByKey } from "../store/jobs.ts";
 import type { Handlers } from "./call.ts";
@@ -34,12 +33,12 @@ export function incidentHandlers(engine: Engine) {
     async closeIncident(request, { caller }) {
       const text = nameOf("id", request.id).trim();
       const id = /^\d{1,15}$/.test(text) ? Number(text) : 0;
-      const found = (await findIncidents(db, namespaceOf(request), [id])).get(id);
+      const found = await engine.incidents.close(namespaceOf(request), id, caller.actor);
       if (!found) throw new Refusal("notFound", "INCIDENT_NOT_FOUND", "there is no incident with this id", "id");
-      if (found.closed) return { outcome: EditOutcome.UNCHANGED, incident: toIncident(found) };
-      const closed = { time: Math.floor(engine.now()), resolution: "closed by hand", actor: caller.actor };
-      await saveIncidents(db, [{ ...found, closed }]);
-      return { outcome: EditOutcome.UPDATED, incident: toIncident({ ...found, closed }) };
+      return {
+        outcome: found.wasOpen ? EditOutcome.UPDATED : EditOutcome.UNCHANGED,
+        incident: toIncident(found.incident),
+      };
     },
 
     async setNotifications(request, { caller, signal }) {

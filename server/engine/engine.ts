@@ -29,6 +29,7 @@ import { Inbox } from "./edits/inbox.ts";
 import type { EngineEvents } from "./events.ts";
 import { FireLoop } from "./fire/fire-loop.ts";
 import { Ids } from "./ids.ts";
+import { IncidentKeeper } from "./incidents/incident-keeper.ts";
 import { Loop, type Pace } from "./loop.ts";
 import { type Observation, observe } from "./observer.ts";
 import { preview } from "./preview.ts";
@@ -60,6 +61,7 @@ export class Engine {
   readonly name: string;
   readonly db: Database;
   readonly events: EventEmitter<EngineEvents>;
+  readonly incidents: IncidentKeeper;
   readonly #context: Context;
   readonly #janitor: Janitor;
   readonly #membership: Membership;
@@ -99,6 +101,7 @@ export class Engine {
   private constructor({ version, decodeInbox }: EngineOptions, retention: Retention, context: Context) {
     ({ name: this.name, db: this.db, events: this.events } = context);
     this.#context = context;
+    this.incidents = new IncidentKeeper(context);
     this.#editor = new Editor(context);
     const membership = new Membership(context, version);
     const watchers = new Watchers(context);
@@ -127,6 +130,9 @@ export class Engine {
     loop("held attempts", POLL, () => watchers.checkHeldAttempts());
     const poll = loop("poll", POLL, () => fireLoop.poll());
     loop("trim", { intervalMs: Math.max(1000, Math.min(30_000, retention.historyMs / 10)) }, () => janitor.trim());
+    loop("waiting runs", { intervalMs: 1000, restFactor: 30 }, () => this.incidents.findWaitingRuns());
+    loop("review troubles", costly(1000), () => this.incidents.review());
+    loop("trim incidents", { intervalMs: 60_000 }, () => this.incidents.trim(janitor.retention.failuresMs));
     loop("backlog", costly(BUCKET_MS), () => stats.measureBacklog());
     loop("stats", { intervalMs: 2000 }, () => stats.save());
     watchers.on("opened", () => poll.wake()).on("closed", () => syncLeases.wake());

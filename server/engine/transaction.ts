@@ -1,4 +1,5 @@
 import type { EditRecord } from "../domain/audit.ts";
+import { Signs } from "../domain/incidents/signs.ts";
 import type { Job } from "../domain/job.ts";
 import type { EndedRun, Run } from "../domain/run.ts";
 import { isLiveRun } from "../domain/run.ts";
@@ -16,6 +17,7 @@ import { saveRuns } from "../store/runs.ts";
 import { saveTriggers } from "../store/triggers.ts";
 import type { Context } from "./context.ts";
 import type { Activity } from "./events.ts";
+import { trackIncidents } from "./incidents/track.ts";
 import { journalEntries } from "./journal.ts";
 import { releaseWaiters } from "./release-waiters.ts";
 
@@ -41,6 +43,7 @@ export class Transaction implements Session {
   /** The database's time when it began. */
   readonly now: number;
   readonly activity: Activity;
+  readonly signs: Signs;
   jobs = new RowChanges<Job>();
   triggers = new RowChanges<Trigger>();
   runs = new RowChanges<Run>();
@@ -58,6 +61,7 @@ export class Transaction implements Session {
     this.namespace = namespace;
     this.status = status;
     this.now = status.now;
+    this.signs = new Signs(status.hasIncidents !== null);
     this.activity = {
       namespace,
       time: this.now,
@@ -116,6 +120,7 @@ export class Transaction implements Session {
     await saveRuns(this, runs);
     await saveHistory(this, ended);
     await saveEditRecords(this, audit);
+    this.signs.collect({ jobs, triggers, runs, ended, audit });
 
     for (const { after } of triggers.all()) if (after?.state === "WAITING") this.expectFire(after.progress.next ?? 0);
     for (const run of ended) activity.ended.push(run);
@@ -156,6 +161,7 @@ export async function transact<T>(
     const tx = new Transaction(context, session, namespace, status);
     const result = await work(tx);
     await tx.flush();
+    if (await trackIncidents(tx)) await tx.flush();
     const entries = (status.observedUntil ?? 0) > tx.now ? journalEntries(tx.activity) : [];
     if (entries.length > 0) await appendToJournal(tx, namespace, entries, tx.now);
     return { result, activity: tx.activity };

@@ -34,6 +34,8 @@ export interface NamespaceStatus {
   closedWatchers: number | null;
   /** What became of a slot through this instant may no longer be on record. */
   forgottenThrough: number | null;
+  /** Null while no incident is open. */
+  hasIncidents: 1 | null;
 }
 
 /** With `share`, pauses, limits and calendars cannot change until the transaction ends. */
@@ -49,6 +51,8 @@ export async function readNamespaceStatus(
       (SELECT MAX(ID) FROM DETENT_INBOX WHERE STATE = 'PENDING' AND SCHED_NAME = ${namespace}) AS inboxId,
       (SELECT INSTANCE_NAME FROM DETENT_NODES WHERE INSTANCE_NAME = ${node}) AS node,
       (SELECT SUM(WATCHER_ID) FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND LEASE_END IS NOT NULL) AS closedWatchers,
+      (SELECT 1 FROM DETENT_INCIDENTS ${tx.dialect.use("IDX_INCIDENTS_NAMESPACE")}
+       WHERE SCHED_NAME = ${namespace} AND CLOSED_TIME = 0 LIMIT 1) AS hasIncidents,
       (SELECT FORGOTTEN_THROUGH FROM DETENT_MEMORY WHERE SCHED_NAME = ${namespace}) AS forgottenThrough
     FROM DETENT_NAMESPACES WHERE SCHED_NAME = ${namespace} ${share ? tx.dialect.forShare : sql``}`;
   return (await rows(tx, query))[0];
