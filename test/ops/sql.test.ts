@@ -5,7 +5,7 @@ import { createConnection } from "mysql2/promise";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import type { Flavor } from "../support/mysql.ts";
 import { hasPrograms } from "../support/process.ts";
-import { failure, key, MINUTE, type Scene, SECOND, Stage, utc } from "../support/reads.ts";
+import { failure, HOUR, key, MINUTE, type Scene, SECOND, Stage, utc } from "../support/reads.ts";
 import { stores } from "../support/stores.ts";
 import { QUERIES, queryText, runInClient } from "./client.ts";
 
@@ -34,16 +34,28 @@ describe.each(flavors)("ops/sql on %s", (flavor) => {
   });
   afterAll(() => stage.database.query(`DROP USER ${reader.username}@'%', ${reader.username}@localhost`));
 
-  function ask(scene: Scene, name: string, variables: Record<string, string> = {}) {
-    const script = queryText(name, { namespace: scene.namespace, job_group: "g", job_name: NAME, ...variables });
+  function run(script: string) {
     const session = `--init-command=SET timestamp = ${stage.now / 1000}, time_zone = '+09:00'`;
     return runInClient(flavor, reader.href, script, ["--default-character-set=latin1", session]);
+  }
+
+  /** Asks about the scene's namespace, and checks that the file shows the same rows when it is told no namespace. */
+  async function ask(scene: Scene, name: string) {
+    const [ofScene, ofAll] = await Promise.all([
+      run(queryText(name, { namespace: scene.namespace, job_name: NAME })),
+      run(queryText(name, { job_name: NAME })),
+    ]);
+    // coming-load adds namespaces up, and the figures of table-sizes are estimates.
+    if (name !== "coming-load" && name !== "table-sizes") expect(ofAll, name).toEqual(expect.arrayContaining(ofScene));
+    return ofScene;
   }
 
   test("on a healthy system, every file says so", async () => {
     const scene = await stage.scene("건강");
     const worker = await scene.watch();
-    await scene.schedule(NAME, [EVERY_MINUTE, { interval: { every: "120s", repeatCount: 5 }, priority: 7 }]);
+    const triggers = [EVERY_MINUTE, { interval: { every: "120s", repeatCount: 5 }, priority: 7 }];
+    // Creating a job only shares JOB_ACCESS. Submitting it again takes the lock, and signs it.
+    for (let times = 0; times < 2; times++) await scene.schedule(NAME, triggers);
     await worker.finish();
     await stage.advance(SECOND);
 
@@ -88,7 +100,9 @@ describe.each(flavors)("ops/sql on %s", (flavor) => {
     await scene.watch(1, ["Work"]);
     await scene.schedule(NAME, EVERY_MINUTE);
     await stage.advance(2 * MINUTE);
-    expect(await ask(scene, "unwatched-handlers")).toEqual([{ HANDLER: "work", WAITING_RUNS: "1" }]);
+    expect(await ask(scene, "unwatched-handlers")).toEqual([
+      { SCHED_NAME: scene.namespace, HANDLER: "work", WAITING_RUNS: "1" },
+    ]);
     expect(await ask(scene, "backlog")).toMatchObject([{ READY: "1", OLDEST_SECONDS: "120", WATCHERS: "0" }]);
     expect(await ask(scene, "triggers")).toMatchObject([{ TRIGGER_STATE: "BLOCKED" }]);
     expect(await ask(scene, "job-triggers")).toMatchObject([{ TRIGGER_STATE: "BLOCKED" }]);
@@ -115,6 +129,30 @@ describe.each(flavors)("ops/sql on %s", (flavor) => {
     const [{ runId } = {}] = await worker.finish(failure("disk full", true));
     expect(await ask(scene, "failures")).toMatchObject([
       { ENDED_UTC: utc(stage.now), STATE: "FAILED", JOB_NAME: NAME, RUN_ID: runId, REASON: "disk full" },
+    ]);
+  });
+
+  test("a weekly job's failure shows behind a noisy job's and after a day, with its incident and output", async () => {
+    const scene = await stage.scene();
+    const worker = await scene.watch();
+    const complete = async (output: string) => {
+      const results = (await worker.take()).map(({ token }) => ({ token, failed: { permanent: true }, output }));
+      await scene.call("completeRuns", { results });
+    };
+    await scene.schedule(NAME, { interval: { every: `${7 * 86_400}s` } });
+    await complete(`a\u001b[2J\0${"가".repeat(30_000)}z`);
+    await stage.advance(48 * HOUR);
+    await scene.schedule("noisy", { interval: { every: "1s", repeatCount: 4 } });
+    for (let second = 0; second < 5; second++) await complete("").then(() => stage.advance(SECOND));
+
+    const noisy = { JOB_NAME: "noisy", OF_JOB: "5" };
+    expect(await ask(scene, "failures")).toMatchObject([noisy, noisy, noisy, { JOB_NAME: NAME }]);
+    expect((await ask(scene, "incidents")).at(-1)).toMatchObject({ KIND: "FAILED", OPENED_UTC: utc(scene.start) });
+    const [{ OUTPUT, OUTPUT_END, ...rest } = {}] = await ask(scene, "output");
+    expect(rest).toMatchObject({ JOB_NAME: NAME, ATTEMPT: "1", LEFT_OUT_BYTES: "24535" });
+    expect([OUTPUT.replace(/가+/, "…"), OUTPUT_END.replace(/가+/, "…")]).toEqual([
+      expect.stringMatching(/^a\?\[2J\?…\?*$/),
+      expect.stringMatching(/^\?*…z$/),
     ]);
   });
 
