@@ -28,6 +28,8 @@ const channelOptions: ChannelOptions = {
   "grpc-node.flow_control_window": 4 << 20,
   "grpc.use_local_subchannel_pool": 1,
   "grpc.service_config_disable_resolution": 1,
+  // Clients also spread over the addresses of one name, as of a headless Kubernetes service.
+  "grpc.service_config": JSON.stringify({ loadBalancingConfig: [{ pick_first: { shuffleAddressList: true } }] }),
   "grpc.enable_channelz": 0,
   // HTTPS_PROXY is set for the internet's sake, and would swallow calls to localhost.
   "grpc.enable_http_proxy": 0,
@@ -85,10 +87,11 @@ export class Channels {
     this.#addresses = [servers].flat().flatMap((list) => list?.match(/[^\s,]+/g) ?? []);
     if (this.#addresses.length === 0) throw new ConnectError("servers: give at least one", Code.InvalidArgument);
     protectClientsFromGoaway();
-    const clients = this.#addresses.map((address) => openChannel(address, tls));
-    // The first choice is random, so that clients which share one list spread over the nodes.
-    const first = Math.floor(Math.random() * clients.length);
-    this.#clients = [...clients.slice(first), ...clients.slice(0, first)];
+    // The whole order is random, so that clients which share a list spread over the nodes, and again when one fails.
+    this.#clients = this.#addresses
+      .map((address) => ({ client: openChannel(address, tls), rank: Math.random() }))
+      .sort((a, b) => a.rank - b.rank)
+      .map(({ client }) => client);
   }
 
   /** A connected channel, or a failed one if all have failed: a call on it reports the cause. */

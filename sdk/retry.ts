@@ -6,6 +6,9 @@ import { reasonOf } from "./errors.ts";
 /** How long a stream may be silent before it is reopened. The server sends a keepalive every 10 s. */
 const SILENCE_MS = 30_000;
 
+/** How long an urgent stream waits for its first message, at first. Attempts stay valid for 10 s after a break. */
+const FIRST_MESSAGE_MS = 3000;
+
 /** How long a call is retried by default. Group Replication takes over 20 s to replace a primary that was killed. */
 export const RETRY_FOR_MS = 60_000;
 
@@ -19,7 +22,7 @@ export async function backOff(failures: number, signal: AbortSignal | undefined)
 }
 
 /** Whether an error means that the server is out of reach or overloaded. */
-function isUnavailable(error: unknown): boolean {
+export function isUnavailable(error: unknown): boolean {
   return ConnectError.from(error).code === Code.Unavailable || reasonOf(error) === "OVERLOADED";
 }
 
@@ -39,6 +42,12 @@ export async function retryWhileUnavailable<T>(
   }
 }
 
+export interface ReconnectHooks {
+  onBreak?(): void;
+  /** Whether to try another server when one is slow to answer. Each that is slow doubles the wait for the next. */
+  isUrgent?(): boolean;
+}
+
 /**
  * Yields the messages of a stream, and opens it again whenever it ends, fails or falls silent. Returns on `signal`, and
  * throws only what reopening cannot mend. One break is routine, so `onOutage` hears of the second, and then about
@@ -48,14 +57,19 @@ export async function* reconnecting<T>(
   open: (signal: AbortSignal) => AsyncIterable<T>,
   signal: AbortSignal,
   onOutage: (error: ConnectError) => void,
-  onBreak?: () => void,
+  { onBreak, isUrgent }: ReconnectHooks = {},
 ): AsyncGenerator<T> {
+  let urgentMs = FIRST_MESSAGE_MS;
   for (let failures = 0; !signal.aborted; await backOff(failures, signal)) {
     const stream = new AbortController();
     const close = () => stream.abort();
-    const watch = () => setTimeout(() => stream.abort("the server has been silent for 30 s"), SILENCE_MS);
+    const watch = (ms: number) =>
+      setTimeout(() => {
+        urgentMs = Math.min(2 * urgentMs, SILENCE_MS);
+        stream.abort(new ConnectError(`the server has been silent for ${ms / 1000} s`, Code.Unavailable));
+      }, ms);
     signal.addEventListener("abort", close);
-    let watchdog = watch();
+    let watchdog = watch(isUrgent?.() ? urgentMs : SILENCE_MS);
     let received = 0;
     try {
       for await (const message of open(stream.signal)) {
@@ -64,8 +78,9 @@ export async function* reconnecting<T>(
         if (signal.aborted) return;
         // A stream that breaks right after its first message does not count as a recovery.
         if (++received > 1) failures = 0;
+        urgentMs = FIRST_MESSAGE_MS;
         yield message;
-        watchdog = watch();
+        watchdog = watch(SILENCE_MS);
       }
       throw new ConnectError("the server ended the stream", Code.Unavailable);
     } catch (cause) {

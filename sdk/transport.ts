@@ -13,6 +13,7 @@ import { findTrailerError } from "@connectrpc/connect/protocol-grpc";
 import { type Client, Metadata, type ServiceError, type StatusObject } from "@grpc/grpc-js";
 import { context, propagation } from "@opentelemetry/api";
 import { Channels, type TlsOptions } from "./channels.ts";
+import { isUnavailable } from "./retry.ts";
 
 export type { TlsOptions };
 
@@ -76,9 +77,10 @@ export function createTransport(options: TransportOptions): Transport & { close(
         });
       },
       failure(cause: ServiceError): ConnectError {
-        if (cancelled) return ConnectError.from(signal?.reason ?? "the client is closed", Code.Canceled);
-        const error = toConnectError(cause);
-        if (error.code === Code.Unavailable || error.code === Code.DeadlineExceeded) channels.demote(client);
+        const error = cancelled
+          ? ConnectError.from(signal?.reason ?? "the client is closed", Code.Canceled)
+          : toConnectError(cause);
+        if (isUnavailable(error) || error.code === Code.DeadlineExceeded) channels.demote(client);
         return error;
       },
     };

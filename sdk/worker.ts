@@ -142,7 +142,8 @@ export class Worker {
       this.#opening = false;
       this.#advanceStop();
     };
-    for await (const { hello, fired, cancellations } of reconnecting(open, until, onOutage, onBreak)) {
+    const messages = reconnecting(open, until, onOutage, { onBreak, isUrgent: () => this.#held.size > 0 });
+    for await (const { hello, fired, cancellations } of messages) {
       if (hello) {
         this.#resumeToken = hello.resumeToken;
         this.#opening = false;
