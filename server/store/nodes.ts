@@ -31,12 +31,22 @@ export async function findZoneRulesInUse(session: Session): Promise<string[]> {
 
 /** The other nodes that have been silent for too long, or have left open watchers behind. */
 export async function findSilentNodes(session: Session, self: string, expiryMs: number): Promise<string[]> {
-  const query = sql<{ INSTANCE_NAME: string }>`
-    SELECT INSTANCE_NAME FROM DETENT_NODES WHERE LAST_CHECKIN_TIME <= ${session.dialect.now} - ${expiryMs}
-    UNION
-    SELECT INSTANCE_NAME FROM DETENT_WATCHERS
-    WHERE LEASE_END IS NULL AND INSTANCE_NAME NOT IN (SELECT INSTANCE_NAME FROM DETENT_NODES)`;
-  return (await rows(session, query)).map((row) => row.INSTANCE_NAME).filter((name) => name !== self);
+  const { now, use } = session.dialect;
+  const nodes = await rows(
+    session,
+    sql<{ INSTANCE_NAME: string; IS_SILENT: number }>`
+    SELECT INSTANCE_NAME, LAST_CHECKIN_TIME <= ${now} - ${expiryMs} AS IS_SILENT FROM DETENT_NODES`,
+  );
+  const live = nodes.filter((node) => !node.IS_SILENT).map((node) => node.INSTANCE_NAME);
+  // Given the names themselves, MySQL reads only the index entries between them, and so no watcher of a live node.
+  const withWatchers = await rows(
+    session,
+    sql<{ INSTANCE_NAME: string }>`
+    SELECT DISTINCT INSTANCE_NAME FROM DETENT_WATCHERS ${use("IDX_WATCHERS_NODE")}
+    WHERE INSTANCE_NAME NOT IN ${textList([self, ...live])} AND LEASE_END IS NULL`,
+  );
+  const names = new Set([...nodes, ...withWatchers].map((node) => node.INSTANCE_NAME));
+  return [...names.difference(new Set([self, ...live]))];
 }
 
 /** Removes those of the nodes that are still silent, and ends their watchers' leases. Returns how many it removed. */

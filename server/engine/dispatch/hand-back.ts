@@ -4,8 +4,8 @@
 import { DEFAULT_POLICY } from "../../domain/job.ts";
 import type { Run } from "../../domain/run.ts";
 import { conclude } from "../../domain/run-lifecycle.ts";
-import { findRunsOfWatcher, lockRuns } from "../../store/runs.ts";
-import { endLeases } from "../../store/watchers.ts";
+import { lockRuns } from "../../store/runs.ts";
+import { endLeases, findAttemptsOfWatchers } from "../../store/watchers.ts";
 import { isCurrent } from "../tokens.ts";
 import type { Transaction } from "../transaction.ts";
 
@@ -30,30 +30,43 @@ export async function handBackUnsent(tx: Transaction, unsent: Run[]): Promise<vo
   }
 }
 
+/** A new stream, and what its worker says of the one before. */
+export interface Takeover {
+  watcherId: number;
+  heldTokens: string[];
+  previousId: number | undefined;
+}
+
 /**
- * Moves the attempts that a reconnecting worker names to its new watcher, and returns them by token. Whatever else its
- * previous stream carried never reached it, and is handed back.
+ * Moves the attempts that reconnecting workers name to their new watchers, and returns each one's by token. Whatever
+ * else their previous streams carried never reached them, and is handed back.
  */
-export async function takeOverAttempts(
-  tx: Transaction,
-  watcherId: number,
-  tokens: string[],
-  previousId?: number,
-): Promise<Map<string, Run>> {
-  const leases = tokens.map((token) => ({ token, lease: tx.context.tokens.readAttempt(tx.namespace, token) }));
-  if (previousId !== undefined) await endLeases(tx, [previousId], tx.now + GRACE_MS);
-  const left = previousId === undefined ? [] : await findRunsOfWatcher(tx, tx.namespace, previousId);
-  const runs = await lockRuns(tx, tx.namespace, [...left, ...leases.flatMap(({ lease }) => lease?.seq ?? [])]);
-  const kept = new Map<string, Run>();
-  for (const { token, lease } of leases) {
-    const run = lease && runs.get(lease.seq);
-    if (!lease || !isCurrent(run, lease)) continue;
-    kept.set(token, { ...run, watcherId });
-    tx.changeRun(run, { ...run, watcherId });
+export async function takeOverAttempts(tx: Transaction, takeovers: Takeover[]): Promise<Map<string, Run>[]> {
+  const previousIds = new Set(takeovers.flatMap(({ previousId }) => previousId ?? []));
+  const named = takeovers.flatMap(({ heldTokens }, index) =>
+    heldTokens.flatMap((token) => {
+      const lease = tx.context.tokens.readAttempt(tx.namespace, token);
+      return lease ? { token, lease, index } : [];
+    }),
+  );
+  const carried = await findAttemptsOfWatchers(tx, [...previousIds]);
+  const runs = await lockRuns(tx, tx.namespace, [...carried, ...named.map(({ lease }) => lease.seq)]);
+  // The leases are locked after the runs, so that they can be renewed for as long as this waits for a run.
+  await endLeases(tx, [...previousIds], tx.now + GRACE_MS);
+
+  const kept = takeovers.map(() => new Map<string, Run>());
+  const unnamed = new Map(runs);
+  for (const { token, lease, index } of named) {
+    const run = runs.get(lease.seq);
+    if (!isCurrent(run, lease)) continue;
+    const moved = { ...run, watcherId: (takeovers[index] as Takeover).watcherId };
+    runs.set(run.seq, moved);
+    unnamed.delete(run.seq);
+    kept[index]?.set(token, moved);
+    tx.changeRun(run, moved);
   }
-  for (const run of kept.values()) runs.delete(run.seq);
-  for (const run of runs.values()) {
-    if (run.state === "EXECUTING" && run.watcherId === previousId) handBack(tx, run);
+  for (const run of unnamed.values()) {
+    if (run.state === "EXECUTING" && previousIds.has(run.watcherId)) handBack(tx, run);
   }
   return kept;
 }

@@ -3,53 +3,63 @@ import type { WatchRequest } from "../../domain/commands.ts";
 import type { Run } from "../../domain/run.ts";
 import { Refusal } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
-import type { Session } from "../../store/database.ts";
-import { findRuns } from "../../store/runs.ts";
-import {
-  endLeases,
-  findNamespacesWatchedByPeers,
-  findOpenWatchers,
-  insertWatcher,
-  NEVER,
-} from "../../store/watchers.ts";
+import { findNamespacesWatchedByPeers, insertWatchers, readPeerWatchersVersion } from "../../store/watchers.ts";
 import { Batcher } from "../batcher.ts";
 import type { Context } from "../context.ts";
-import type { Activity } from "../events.ts";
 import { SUPERSEDED } from "../tokens.ts";
 import { type Transaction, transact } from "../transaction.ts";
-import { GRACE_MS, handBackUnsent, takeOverAttempts } from "./hand-back.ts";
-import { type HeldAttempt, Watcher, type WatcherHost } from "./watcher.ts";
+import { handBackUnsent, takeOverAttempts } from "./hand-back.ts";
+import { HeldAttempts } from "./held-attempts.ts";
+import { Leases } from "./leases.ts";
+import { Watcher, type WatcherHost } from "./watcher.ts";
 
-/** How long attempts stay valid after a clean stop, where the worker may have to wait for this node's successor. */
-const DRAIN_GRACE_MS = 20_000;
-const CHECK_BATCH = 2000;
+/** How many watchers, handlers and attempts one transaction of opening streams writes. */
+const OPENING_ROWS = 2000;
+/** The peers' version misses a change that commits out of order, so their watchers are read this often in any case. */
+const PEERS_EVERY_MS = 60_000;
 
 const NOBODY: ReadonlySet<Watcher> = new Set();
 
-/** This node's watchers, kept in step with their rows and with their attempts' rows. */
+interface Opening {
+  request: WatchRequest;
+  previousId: number | undefined;
+}
+
+/** This node's watchers. `leases.ts` keeps them in step with their rows, and `held-attempts.ts` with their runs' rows. */
 export class Watchers extends EventEmitter<{ room: []; opened: []; closed: [] }> implements WatcherHost {
   /** The namespaces in which another node has a watcher that takes work, as of a moment ago. */
   namespacesOfPeers: ReadonlySet<string> = new Set();
   readonly #context: Context;
-  readonly #handBacks: Batcher<Run, void>;
   readonly #watchers = new Map<number, Watcher>();
   /** The watchers that have any capacity, by namespace, and by handler within it. */
   readonly #takingWork = new Map<string, { all: Set<Watcher>; byHandler: Map<string, Set<Watcher>> }>();
-  /** The ids of the watchers that are being opened, whose rows may be committed before they are listed here. */
-  readonly #opening = new Set<number>();
-  /** What the latest transaction read of this node's closed watchers. A change means that one may still be listed. */
-  #closedWatchers: number | null = null;
+  readonly #leases: Leases;
+  readonly #heldAttempts: HeldAttempts;
+  readonly #openings: Batcher<Opening, Watcher>;
+  readonly #openingsUnderWay = new Set<Promise<unknown>>();
+  readonly #handBacks: Batcher<Run, void>;
+  #peers = { version: "", readAt: -Infinity };
   #draining = false;
 
   constructor(context: Context) {
     super();
     this.#context = context;
+    this.#leases = new Leases(context, this.#watchers);
+    this.#heldAttempts = new HeldAttempts(context, this.#watchers);
+    this.#openings = new Batcher({
+      maxWeight: OPENING_ROWS,
+      limit: "pending_results",
+      run: (namespace, openings) => {
+        const opened = this.#openAll(namespace, openings).finally(() => this.#openingsUnderWay.delete(opened));
+        this.#openingsUnderWay.add(opened);
+        return opened;
+      },
+    });
     this.#handBacks = new Batcher({
       maxWeight: LIMITS.batch_size,
       limit: "pending_results",
       run: (namespace, runs) => transact(context, namespace, "plain", (tx) => handBackUnsent(tx, runs)).then(() => []),
     });
-    context.events.on("committed", (activity) => this.#noteEndedAttempts(activity));
   }
 
   /** The watchers that take work in a namespace, or for one handler in it. */
@@ -69,33 +79,16 @@ export class Watchers extends EventEmitter<{ room: []; opened: []; closed: [] }>
     return watcher?.held.get(seq)?.leaseId === leaseId ? watcher : undefined;
   }
 
-  async open(request: WatchRequest): Promise<Watcher> {
-    const context = this.#context;
-    const { namespace } = request;
-    if (this.#draining) throw new Refusal("unavailable", "STOPPING", "this node is stopping");
-    await context.ids.restock();
-    const id = context.ids.next();
-    const watcher = new Watcher({ ...request, id }, context.tokens.ofWatcher(namespace, id), this);
-    const previousId = context.tokens.readWatcher(namespace, request.resumeToken ?? "");
-    if (previousId !== undefined) this.#watchers.get(previousId)?.close();
-    this.#opening.add(id);
-    try {
-      const kept = await transact(context, namespace, "plain", async (tx) => {
-        await insertWatcher(tx, watcher, context.name, tx.now);
-        return takeOverAttempts(tx, id, request.heldTokens, previousId);
-      });
-      for (const token of request.heldTokens) {
-        const run = kept.get(token);
-        if (run) watcher.hold(run, token);
-        else watcher.cancel({ token, reason: SUPERSEDED });
-      }
-      this.#list(watcher);
-    } finally {
-      this.#opening.delete(id);
-    }
-    if (this.#draining) watcher.end();
-    this.emit("opened");
-    return watcher;
+  /** Streams that open together share a transaction, and namespaces take turns, so a crowd leaves the pool to firing. */
+  async open(request: WatchRequest, signal?: AbortSignal): Promise<Watcher> {
+    const { namespace, handlers, heldTokens, resumeToken = "" } = request;
+    this.#refuseIfDraining();
+    const previousId = this.#context.tokens.readWatcher(namespace, resumeToken);
+    const rows = 1 + handlers.length + heldTokens.length;
+    const opened = this.#openings.add(namespace, { request, previousId }, rows, signal);
+    if (previousId === undefined) return opened;
+    this.#watchers.get(previousId)?.close();
+    return this.#leases.keepUntil(opened, previousId);
   }
 
   roomFreed(): void {
@@ -103,80 +96,39 @@ export class Watchers extends EventEmitter<{ room: []; opened: []; closed: [] }>
   }
 
   closed(watcher: Watcher, unsent: Run[]): void {
-    if (this.#unlist(watcher)) this.emit("closed");
+    if (this.#unlist(watcher)) {
+      this.#leases.closed(watcher.id);
+      this.emit("closed");
+    }
     // If the hand-back fails, the attempts are delivered again when the lease ends.
     for (const run of unsent) this.#handBacks.add(watcher.namespace, run).catch(() => {});
   }
 
-  /** Starts the grace of streams that have closed, and ends the streams whose leases were ended elsewhere. */
-  async syncLeases(): Promise<void> {
-    const { db, clock } = this.#context;
-    const open = await this.#keepOpenWatchers(db);
-    const closed = [...open].filter((id) => !this.#watchers.has(id) && !this.#opening.has(id));
-    if (closed.length > 0) await db.transaction((tx) => endLeases(tx, closed, clock.now() + GRACE_MS));
+  syncLeases(): Promise<void> {
+    return this.#leases.sync();
   }
 
-  /** A worker that has resumed on another node may leave its old stream here half open. That must get no more work. */
-  async dropSuperseded(tx: Transaction): Promise<void> {
-    if (tx.status.closedWatchers === this.#closedWatchers) return;
-    await this.#keepOpenWatchers(tx);
-    this.#closedWatchers = tx.status.closedWatchers;
+  dropSuperseded(tx: Transaction): Promise<void> {
+    return this.#leases.dropSuperseded(tx);
   }
 
-  /** Closes the streams whose leases have been given an end, and returns the ids of the rows that are still open. */
-  async #keepOpenWatchers(session: Session): Promise<Set<number>> {
-    const listed = [...this.#watchers.values()];
-    const open = await findOpenWatchers(session, this.#context.name);
-    for (const watcher of listed) if (!open.has(watcher.id)) watcher.close();
-    return open;
+  checkHeldAttempts(): Promise<void> {
+    return this.#heldAttempts.check();
   }
 
   async readPeers(): Promise<void> {
-    this.namespacesOfPeers = await findNamespacesWatchedByPeers(this.#context.db, this.#context.name);
+    const { db, name, clock } = this.#context;
+    const version = await readPeerWatchersVersion(db, name);
+    if (version === this.#peers.version && clock.elapsed() - this.#peers.readAt < PEERS_EVERY_MS) return;
+    this.namespacesOfPeers = await findNamespacesWatchedByPeers(db, name);
+    this.#peers = { version, readAt: clock.elapsed() };
   }
 
-  /** Learns of results, cancellations and timeouts that other nodes have recorded. */
-  async checkHeldAttempts(): Promise<void> {
-    const { db, clock } = this.#context;
-    const due: [Watcher, HeldAttempt][] = [];
-    for (const watcher of this.#watchers.values()) {
-      const ageMs = db.manualClock ? 0 : watcher.checkAfterMs;
-      const heldBefore = performance.now() - ageMs;
-      for (const held of watcher.held.values()) if (held.since <= heldBefore) due.push([watcher, held]);
-    }
-    while (due.length > 0) {
-      const batch = due.splice(0, CHECK_BATCH).filter(([watcher, held]) => watcher.held.get(held.seq) === held);
-      const runs = await findRuns(
-        db,
-        batch.map(([, held]) => held.seq),
-      );
-      for (const [watcher, held] of batch) {
-        if (!runs.has(held.seq) && watcher.held.get(held.seq) === held) watcher.endedElsewhereAt = performance.now();
-        watcher.reconcile(held, runs.get(held.seq), clock.now());
-      }
-    }
-  }
-
-  /**
-   * A worker that resumes gets time to take its attempts to another node. Nothing tells whether any other is still at
-   * work, so its attempts stay valid until their deadlines, and a deploy repeats nothing.
-   */
   async drain(): Promise<void> {
     this.#draining = true;
-    const { db, clock } = this.#context;
-    const byLeaseEnd = Map.groupBy(this.#watchers.values(), ({ resumes }) =>
-      resumes ? clock.now() + DRAIN_GRACE_MS : NEVER,
-    );
     try {
-      await db.transaction(async (tx) => {
-        for (const [leaseEnd, watchers] of byLeaseEnd) {
-          await endLeases(
-            tx,
-            watchers.map(({ id }) => id),
-            leaseEnd,
-          );
-        }
-      });
+      await Promise.allSettled(this.#openingsUnderWay);
+      await this.#leases.handOver();
     } finally {
       this.endAll();
     }
@@ -187,15 +139,37 @@ export class Watchers extends EventEmitter<{ room: []; opened: []; closed: [] }>
     for (const watcher of this.#watchers.values()) watcher.end();
   }
 
-  #noteEndedAttempts({ changes, time }: Activity): void {
-    const heardAt = performance.now();
-    for (const { before, after } of changes) {
-      if (before?.state !== "EXECUTING") continue;
-      const watcher = this.holderOf(before);
-      if (!watcher) continue;
-      watcher.endedHereAt = heardAt;
-      watcher.reconcile(watcher.held.get(before.seq) as HeldAttempt, after, time);
-    }
+  #refuseIfDraining(): void {
+    if (this.#draining) throw new Refusal("unavailable", "STOPPING", "this node is stopping");
+  }
+
+  async #openAll(namespace: string, openings: Opening[]): Promise<Watcher[]> {
+    const context = this.#context;
+    await context.ids.restock();
+    this.#refuseIfDraining();
+    const takeovers = openings.map(({ request, previousId }) => {
+      const id = context.ids.next();
+      const watcher = new Watcher({ ...request, id }, context.tokens.ofWatcher(namespace, id), this);
+      return { watcher, watcherId: id, heldTokens: request.heldTokens, previousId };
+    });
+    const watchers = takeovers.map(({ watcher }) => watcher);
+    await this.#leases.whileOpening(watchers, async () => {
+      const kept = await transact(context, namespace, "plain", async (tx) => {
+        await insertWatchers(tx, watchers, context.name, tx.now);
+        return takeOverAttempts(tx, takeovers);
+      });
+      for (const [index, { watcher, heldTokens }] of takeovers.entries()) {
+        for (const token of heldTokens) {
+          const run = kept[index]?.get(token);
+          if (run) watcher.hold(run, token);
+          else watcher.cancel({ token, reason: SUPERSEDED });
+        }
+        this.#list(watcher);
+        if (this.#draining) watcher.end();
+      }
+    });
+    this.emit("opened");
+    return watchers;
   }
 
   #list(watcher: Watcher): void {
