@@ -4,6 +4,7 @@ import { sql } from "kysely";
 import { NODE_EXPIRY_MS } from "../domain/node.ts";
 import { insertRows } from "./bulk.ts";
 import { affected, rows, type Session, textList, write } from "./database.ts";
+import { rememberDeadNodes } from "./dead-nodes.ts";
 import type { Tables } from "./tables.ts";
 
 export function registerNode(session: Session, row: Tables["DETENT_NODES"]): Promise<void> {
@@ -53,6 +54,7 @@ export async function findSilentNodes(session: Session, self: string, expiryMs: 
 export async function expireNodes(tx: Session, nodes: string[], expiryMs: number): Promise<number> {
   const { now } = tx.dialect;
   const listed = sql`INSTANCE_NAME IN ${textList(nodes)}`;
+  await rememberDeadNodes(tx, nodes, expiryMs);
   const removed = await affected(
     tx,
     sql`DELETE FROM DETENT_NODES WHERE ${listed} AND LAST_CHECKIN_TIME <= ${now} - ${expiryMs}`,
