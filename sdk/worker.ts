@@ -89,6 +89,7 @@ export class Worker {
     this.#reporter = new Reporter(connection, this.#closed.signal, {
       onError: this.#onError,
       onFatal: (error) => this.#close(error),
+      hasRoomToSpare: () => !this.#stopping && this.#held.size <= capacity / 2,
       onSettled: (attempt) => {
         this.#held.delete(attempt.result.token);
         if (this.#stopping) this.#advanceStop();
@@ -110,6 +111,7 @@ export class Worker {
       for (const attempt of this.#held.values()) attempt.abort("the worker is stopping");
       this.#stopTimer = setTimeout(() => this.#handBack(), LAST_CALL_MS);
     }, this.#graceMs);
+    this.#reporter.review();
     this.#advanceStop();
     return this.done;
   }
@@ -152,6 +154,7 @@ export class Worker {
       const tracer = registeredTracer();
       const now = performance.now();
       for (const run of fired) void this.#handle(run, now, tracer);
+      this.#reporter.review();
       for (const { token, reason } of cancellations) this.#held.get(token)?.abort(reason);
       this.#advanceStop();
     }

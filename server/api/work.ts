@@ -5,7 +5,7 @@ import type { Engine } from "../engine/engine.ts";
 import { checkLimit } from "../limits.ts";
 import { traceFires } from "../telemetry/spans.ts";
 import type { Handlers } from "./call.ts";
-import { resultOf, watchRequestOf } from "./checks/work.ts";
+import { beatOf, resultOf, watchRequestOf } from "./checks/work.ts";
 import { EVENT_KINDS, RUN_STATES } from "./enums.ts";
 import { namespaceOf, textOf, toDuration, toTimestamp } from "./fields.ts";
 import type { Patience } from "./transport/patience.ts";
@@ -58,7 +58,7 @@ export function workHandlers(engine: Engine, { keepaliveMs, overdueMs }: Patienc
 
     async heartbeat(request) {
       checkLimit("batch_size", request.beats.length, "beats");
-      return { cancellations: await engine.heartbeat(namespaceOf(request), request.beats) };
+      return { cancellations: await engine.heartbeat(namespaceOf(request), request.beats.map(beatOf)) };
     },
 
     async *watchEvents(request, { signal }) {
@@ -99,6 +99,7 @@ function toFiredRun(delivery: Delivery): FiredRun {
     timeout: toDuration(delivery.timeoutMs),
     version: delivery.version,
     traceparent: delivery.traceparent ?? "",
+    resultMayWait: delivery.resultMayWait,
   };
 }
 
