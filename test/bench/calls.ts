@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import pMap from "p-map";
 import { type Bench, type Figures, Lab, type LabOptions } from "./lab.ts";
 import { timeMs } from "./statistics.ts";
-import { DAY_MS, onceAt, range, request, storeJobs } from "./work.ts";
+import { DAY_MS, onceAt, plainRequest, range, request, storeJobs } from "./work.ts";
 
 const CALLERS = 32;
 
@@ -28,6 +28,9 @@ export const fromManyCallers = (count: number, call: (i: number) => Promise<unkn
 
 export const oneByOne = (lab: Lab, count: number, due: number) =>
   fromManyCallers(count, (i) => lab.detent.rpc.scheduleJob(request(i, onceAt(due))));
+
+export const throughSdk = (lab: Lab, count: number, due: number) =>
+  fromManyCallers(count, (i) => lab.detent.scheduleJob(plainRequest(i, due)));
 
 export const inBatches = (lab: Lab, count: number, due: number) =>
   storeJobs(lab.detent.rpc, count, (i) => request(i, onceAt(due)));

@@ -7,6 +7,8 @@ import { run } from "../support/process.ts";
 import { createSchema } from "../support/stores.ts";
 import { Overrun } from "./ahead.ts";
 import type { Bench, Figures, Trial } from "./lab.ts";
+import { purged } from "./purge.ts";
+import { cpuSeconds } from "./usage.ts";
 
 const PROJECT = fileURLToPath(new URL("peers", import.meta.url));
 const CLASSPATH = "target/classes:target/dependency/*";
@@ -25,12 +27,25 @@ export function peer(name: "quartz" | "db-scheduler", scenario: string, fullCoun
     const count = bench.sized(fullCount);
     if (name === "quartz" && bench.quartzBaseline) return quartzBaseline(bench, scenario, count);
     const schema = await createSchema(bench.mysql.url);
+    await using cleanups = new AsyncDisposableStack();
+    cleanups.defer(schema.drop);
     const args = ["-cp", CLASSPATH, "bench.Main", name, scenario, String(count), schema.url];
-    const { code, stdout, stderr } = await run("java", args, { cwd: PROJECT }).finally(schema.drop);
+    const { code, stdout, stderr } = await run("java", args, { cwd: PROJECT });
     if (code === OVERRUN_CODE) throw new Overrun("the jobs were not stored in time");
     assert(code === 0, stderr);
-    return JSON.parse(stdout);
+    const figures: Figures = JSON.parse(stdout);
+    if (!figures.perSecond) return figures;
+    const tidyingS = await purgeSeconds(bench);
+    const perSecond = count / (count / figures.perSecond + tidyingS);
+    return { count, perSecond, untidiedPerSecond: figures.perSecond, tidyingS };
   };
+}
+
+/** As for Detent: the time until InnoDB has purged, or the CPU that it took if that is less. */
+async function purgeSeconds({ mysql: { url, pid } }: Bench): Promise<number> {
+  const [startedAt, usedBefore] = [Date.now(), pid && cpuSeconds(pid)];
+  const seconds = ((await purged(url)) - startedAt) / 1000;
+  return pid ? Math.min(seconds, cpuSeconds(pid) - usedBefore) : seconds;
 }
 
 /** Another's script for Quartz, called as `run PORT SCENARIO COUNT OPTIONS`. For "steady" its count is a rate. */

@@ -3,7 +3,7 @@
 import { behindBacklog } from "./backlog.ts";
 import { burst } from "./burst.ts";
 import { BYSTANDER_SCENARIOS, BYSTANDER_TRIALS } from "./bystanders/trials.ts";
-import { inBatches, oneByOne, storing } from "./calls.ts";
+import { inBatches, oneByOne, storing, throughSdk } from "./calls.ts";
 import { crowdedBurst, crowdedDatabase, idle, sparseDatabase } from "./crowded.ts";
 import { DESIGNS } from "./designs.ts";
 import { timeEdits } from "./edits.ts";
@@ -13,6 +13,7 @@ import { peer } from "./peers.ts";
 import { timeFiles, timePeople } from "./people.ts";
 import { cellName, inEverySetup, SETUPS } from "./setups.ts";
 import { soak } from "./soak.ts";
+import { wholeLife } from "./whole-life.ts";
 import { FEATURES } from "./wide.ts";
 import { dailyAt, onceAt, request } from "./work.ts";
 
@@ -29,8 +30,10 @@ export const PEER_TRIALS: Record<string, Trial> = {
   "quartz:cron-burst": peer("quartz", "cron-burst", 2000),
   "quartz:schedule": peer("quartz", "schedule", 1500),
   "quartz:steady": peer("quartz", "steady", 500),
+  "quartz:whole-life": peer("quartz", "whole-life", 2000),
+  "db-scheduler:whole-life": peer("db-scheduler", "whole-life", 30_000),
   "db-scheduler:burst": peer("db-scheduler", "burst", 20_000),
-  "db-scheduler:schedule": peer("db-scheduler", "schedule", 10_000),
+  "db-scheduler:schedule": peer("db-scheduler", "schedule", 30_000),
   "db-scheduler:schedule-batch": peer("db-scheduler", "schedule-batch", count),
 };
 
@@ -40,7 +43,9 @@ export const TRIALS: Record<string, Trial> = {
   "burst-named": (bench) =>
     burst(bench, { count, requestOf: (i, at) => request(i, { ...onceAt(at), key: { name: `named-${i}` } }) }),
   "cron-burst": (bench) => burst(bench, { count, kind: "cron", requestOf: (i, at) => request(i, dailyAt(at, i)) }),
-  schedule: (bench) => storing(bench, 10_000, oneByOne),
+  schedule: (bench) => storing(bench, 30_000, oneByOne),
+  "schedule-by-sdk": (bench) => storing(bench, 30_000, throughSdk),
+  "whole-life": (bench) => wholeLife(bench, 2 * count),
   "schedule-batch": (bench) => storing(bench, count, inBatches),
   steady: (bench) => steady(bench, 1000),
   "steady-200": (bench) => steady(bench, 200),
@@ -82,6 +87,8 @@ const HEADLINE = {
   "burst-json": ["burst-json", "quartz:burst", "db-scheduler:burst"],
   "cron-burst": ["cron-burst", "quartz:cron-burst"],
   schedule: ["schedule", "quartz:schedule", "db-scheduler:schedule"],
+  "schedule-by-sdk": ["schedule-by-sdk", "db-scheduler:schedule"],
+  "whole-life": ["whole-life", "quartz:whole-life", "db-scheduler:whole-life"],
   "schedule-batch": ["schedule-batch", "quartz:schedule", "db-scheduler:schedule-batch"],
   steady: ["steady", "quartz:steady"],
   "cross-node": ["cross-node"],

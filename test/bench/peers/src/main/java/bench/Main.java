@@ -13,6 +13,8 @@ import java.util.stream.IntStream;
 public record Main(Peer peer, Tally tally, Connection sql, int count) {
   private static final int CALLERS = 32;
   private static final int BATCH = 1000;
+  /** As in whole-life.ts: storing stays at most this many jobs ahead of running. */
+  private static final int AHEAD = 10_000;
   private static final int STEADY_SECONDS = 10;
   /** The exit code when storing ran into the time that was to be measured. */
   private static final int OVERRUN = 75;
@@ -39,6 +41,7 @@ public record Main(Peer peer, Tally tally, Connection sql, int count) {
     Instant tomorrow = Instant.now().plus(Duration.ofDays(1));
     return switch (scenario) {
       case "burst", "cron-burst" -> burst();
+      case "whole-life" -> wholeLife();
       case "steady" -> steady();
       case "schedule" -> storing(CALLERS, 1, job -> peer.schedule(job, tomorrow));
       case "schedule-batch" -> storing(4, BATCH, first -> storeBatch(first, job -> tomorrow));
@@ -54,6 +57,20 @@ public record Main(Peer peer, Tally tally, Connection sql, int count) {
     peer.start();
     tally.awaitAll();
     while (Mysql.count(sql, peer.unfinishedTable()) > 0) Thread.sleep(5);
+    return rateSince(startedAt);
+  }
+
+  /** Jobs are stored for now while earlier ones run. The peers keep no history, so a job's row goes as it ends. */
+  private String wholeLife() throws Exception {
+    peer.start();
+    long startedAt = System.nanoTime();
+    for (int first = 0; first < count; first += BATCH) {
+      while (first - tally.ran() > AHEAD) Thread.sleep(5);
+      Instant now = Instant.now();
+      storeBatch(first, job -> now);
+    }
+    tally.awaitAll();
+    while (Mysql.count(sql, peer.jobTable()) > 0) Thread.sleep(5);
     return rateSince(startedAt);
   }
 

@@ -28,6 +28,10 @@ final class Tally {
     remaining.countDown();
   }
 
+  long ran() {
+    return runs.length() - remaining.getCount();
+  }
+
   void awaitAll() throws InterruptedException {
     if (!remaining.await(10, TimeUnit.MINUTES)) throw new IllegalStateException("not every job ran");
     for (int job = 0; job < runs.length(); job++) {
