@@ -1,4 +1,4 @@
-import type { ScheduleJobsRequest } from "../../gen/detent/v1/edits_pb.ts";
+import type { ScheduleJobRequest, ScheduleJobsRequest } from "../../gen/detent/v1/edits_pb.ts";
 import type { Answer, Edit, ScheduleCommand, TriggerStatus } from "../domain/commands.ts";
 import type { Engine } from "../engine/engine.ts";
 import { invalid, Refusal } from "../errors.ts";
@@ -58,16 +58,7 @@ export function editHandlers(engine: Engine) {
     setHandlerLimits: editing("setHandlerLimits", () => ({})),
 
     async scheduleJobs(request, call) {
-      const options = {
-        independent: request.independent,
-        validateOnly: request.validateOnly,
-        requestId: requestIdOf(request),
-      };
-      const checked = checkBatch(request, originOf(namespaceOfBatch(request), call));
-      const edits = checked.filter((edit): edit is Edit<ScheduleCommand> => !(edit instanceof Refusal));
-      const answers = edits.length === 0 ? [] : await engine.editAll(edits, options, call.signal);
-      let next = 0;
-      return { results: checked.map((edit) => toResult(edit instanceof Refusal ? edit : (answers[next++] as Answer))) };
+      return { results: (await applyBatch(engine, request, call)).map(toResult) };
     },
 
     async previewSchedule(request) {
@@ -94,11 +85,22 @@ function originOf(namespace: string, { caller, traceparent = "" }: Call): Origin
   };
 }
 
+/** The commands are garbage once it returns, and so before the answer is built. */
+async function applyBatch(engine: Engine, batch: ScheduleJobsRequest, call: Call): Promise<(Answer | Refusal)[]> {
+  const options = { independent: batch.independent, validateOnly: batch.validateOnly, requestId: requestIdOf(batch) };
+  const checked = checkBatch(batch, originOf(namespaceOfBatch(batch), call));
+  const edits = checked.filter((edit): edit is Edit<ScheduleCommand> => !(edit instanceof Refusal));
+  const answers = edits.length === 0 ? [] : await engine.editAll(edits, options, call.signal);
+  let next = 0;
+  return checked.map((edit) => (edit instanceof Refusal ? edit : (answers[next++] as Answer | Refusal)));
+}
+
 function checkBatch(batch: ScheduleJobsRequest, origin: Origin): (Edit<ScheduleCommand> | Refusal)[] {
   checkLimit("batch_size", batch.requests.length, "requests");
   const mustRepeatNamespace = batch.namespace === "" && origin.namespace !== DEFAULT_NAMESPACE;
-  // Taken out of the batch, so that the messages are garbage while their commands wait.
-  return batch.requests.splice(0).map((request, index) => {
+  return Array.from({ length: batch.requests.length }, (_, index) => {
+    // Taken out of the batch, so that each message is garbage as soon as its command is made.
+    const request = batch.requests.shift() as ScheduleJobRequest;
     const check = () => {
       requireNamespace(request, origin.namespace);
       if (mustRepeatNamespace && !request.namespace)

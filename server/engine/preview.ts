@@ -4,7 +4,7 @@ import { NO_SETTINGS } from "../domain/settings.ts";
 import type { TriggerSpec } from "../domain/trigger.ts";
 import { begin, fireTimes } from "../schedule/index.ts";
 import type { Database } from "../store/database.ts";
-import { loadSettings } from "../store/settings.ts";
+import { findCalendarChain } from "../store/listings/calendars.ts";
 
 /** The fire times that a trigger would have if it were stored at `after`, from then on. */
 export async function preview(
@@ -14,7 +14,8 @@ export async function preview(
   after: number,
   count: number,
 ): Promise<number[]> {
-  const settings = spec.timing.calendar === undefined ? NO_SETTINGS : await loadSettings(db, namespace);
+  const chain = await findCalendarChain(db, namespace, spec.timing.calendar);
+  const settings = { ...NO_SETTINGS, calendars: new Map(chain.map((calendar) => [calendar.name, calendar])) };
   return inField("trigger", () => {
     const plan = planOf(spec, settings);
     return fireTimes(plan, begin(plan, after), after, count);

@@ -34,18 +34,9 @@ export interface Expansion {
 
 /** Refuses a request with too many nested messages, and otherwise says what it will expand to. */
 export function checkParts(schema: DescMessage, bytes: Buffer, isJson: boolean): Expansion {
-  const contents = isJson ? scanJson(bytes) : scanBinary(schema, bytes);
-  checkLimit("message_parts", contents.parts, "");
-  return { heapBytes: heapBytesOf(contents, bytes), namespace: contents.namespace };
-}
-
-/** The same estimate, for a binary message that the server has made. */
-export function weighMessage(schema: DescMessage, bytes: Uint8Array): number {
-  return heapBytesOf(scanBinary(schema, bytes), bytes);
-}
-
-function heapBytesOf({ parts, values }: Contents, bytes: Uint8Array): number {
-  return parts * PART_BYTES + values * VALUE_BYTES + bytes.length * TEXT_FACTOR;
+  const { parts, values, namespace } = isJson ? scanJson(bytes) : scanBinary(schema, bytes);
+  checkLimit("message_parts", parts, "");
+  return { heapBytes: parts * PART_BYTES + values * VALUE_BYTES + bytes.length * TEXT_FACTOR, namespace };
 }
 
 function scanJson(bytes: Buffer): Contents {

@@ -4,7 +4,7 @@ import http2, { type Http2ServerRequest, type Http2ServerResponse, type Http2Ses
 import net, { type AddressInfo, type Socket } from "node:net";
 import type { Logger } from "pino";
 import { protectFromGoaway } from "../../../sdk/deno-goaway.ts";
-import { LIMITS } from "../../limits.ts";
+import { HEAP_BYTES, LIMITS } from "../../limits.ts";
 import type { Patience } from "./patience.ts";
 import type { Peer } from "./peer.ts";
 import { PingMonitor } from "./ping-monitor.ts";
@@ -31,6 +31,10 @@ export interface Listener {
 
 // Node's defaults reset streams under a few dozen large answers, and drop a connection that cancels a thousand calls.
 const HTTP2_OPTIONS = { maxSessionMemory: 1024, streamResetBurst: 100_000, streamResetRate: 10_000 };
+
+/** In a small heap, a node takes only as many connections as fit in this share of it. */
+const CONNECTIONS_SHARE = 0.1;
+const CONNECTION_BYTES = 11 * 1024;
 
 const WARN_EVERY_MS = 60_000;
 
@@ -103,7 +107,7 @@ export async function listen(options: ListenOptions, handle: RequestHandler): Pr
 
 /** A connection over the cap is closed at once, so its client moves on to another node. */
 function capConnections(server: net.Server, logger: Logger): void {
-  const limit = LIMITS.connections_per_node;
+  const limit = Math.min(LIMITS.connections_per_node, Math.floor((HEAP_BYTES * CONNECTIONS_SHARE) / CONNECTION_BYTES));
   let warnedAt = -Infinity;
   server.maxConnections = limit;
   server.on("drop", () => {

@@ -23,7 +23,7 @@ const CALL_BYTES = 10 * 1024;
 const CHUNK_BYTES = 200;
 const STREAM_BYTES = 16 * 1024;
 /** The share of the heap that open streams may hold. */
-const STREAMS_SHARE = 0.25;
+const STREAMS_SHARE = 0.1;
 /** The last quarter of `pending_bytes` is for requests up to this size, so that results still get through... */
 const SMALL_BYTES = 256 * 1024;
 /** ...on connections that hold no more than this, so that a flood of small calls cannot take it either. */

@@ -20,24 +20,27 @@ export interface Effect {
   warn(warning: string): void;
 }
 
+const jobIdsOf = (effects: Effect[]): number[] => effects.map(({ run }) => run.jobId);
+
 export async function applyEffects(tx: Transaction, all: Effect[]): Promise<void> {
   for (let from = 0; from < all.length; from += JOBS_AT_ONCE) {
-    const effects = all.slice(from, from + JOBS_AT_ONCE);
-    const jobIds = effects.map(({ run }) => run.jobId);
-    const workspace = await Workspace.load(tx, { jobIds });
-    const briefs = await findJobBriefs(tx, jobIds, ALL_CONTENT);
-    for (const effect of effects) {
-      const brief = briefs.get(effect.run.jobId);
-      if (!brief) continue;
-      const warnings = workspace.edit(brief.key, { actor: `run ${runId(effect.run)}` }, (draft) => {
-        if (draft.job.deleted || draft.job.life !== effect.run.life) {
-          return ["set_data and end were not applied: the job has been deleted or scheduled anew since this run fired"];
-        }
-        return [setData(draft, brief.content, effect), endTriggers(draft, effect)].filter(Boolean);
-      });
-      if (warnings.length > 0) effect.warn(warnings.join("; "));
+    const some = all.slice(from, from + JOBS_AT_ONCE);
+    for await (const [workspace, effects] of Workspace.inSlices(tx, some, (slice) => ({ jobIds: jobIdsOf(slice) }))) {
+      const briefs = await findJobBriefs(tx, jobIdsOf(effects), ALL_CONTENT);
+      for (const effect of effects) {
+        const brief = briefs.get(effect.run.jobId);
+        if (!brief) continue;
+        const warnings = workspace.edit(brief.key, { actor: `run ${runId(effect.run)}` }, (draft) => {
+          if (draft.job.deleted || draft.job.life !== effect.run.life) {
+            return [
+              "set_data and end were not applied: the job has been deleted or scheduled anew since this run fired",
+            ];
+          }
+          return [setData(draft, brief.content, effect), endTriggers(draft, effect)].filter(Boolean);
+        });
+        if (warnings.length > 0) effect.warn(warnings.join("; "));
+      }
     }
-    await workspace.save();
   }
 }
 

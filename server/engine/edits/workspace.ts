@@ -10,12 +10,12 @@ import { Refusal } from "../../errors.ts";
 import { findGroups } from "../../store/groups.ts";
 import { findEndedRunsOfSlot } from "../../store/history.ts";
 import { findCheckedJobBriefs, keepLives } from "../../store/job-briefs.ts";
-import { weighJobs } from "../../store/job-weights.ts";
 import { findJobsById, findJobsByKey } from "../../store/jobs.ts";
 import { deleteMarks, deleteMarksOfJobs, findMarks, saveMarks } from "../../store/marks.ts";
 import { lockRunsOfJobs } from "../../store/runs.ts";
 import { findTriggerOwners, lockTriggersOfJobs } from "../../store/triggers.ts";
 import { findWatchedSince } from "../../store/watchers.ts";
+import { weighJobsToEdit } from "../../store/weights.ts";
 import type { Transaction } from "../transaction.ts";
 
 /**
@@ -55,6 +55,11 @@ function timesToLookUp(states: RememberedJob[], pastTimes: FirstTime[]): [number
     const times = [...keys].flatMap((key) => byKey.get(key) ?? []).filter(isOpen);
     return [...new Set(times.map(({ time }) => time))].map((time): [number, number] => [job.id, time]);
   });
+}
+
+export async function fitInSlice(tx: Transaction, jobIds: number[]): Promise<boolean> {
+  const weights = jobIds.length > UNWEIGHED_JOBS ? [...(await weighJobsToEdit(tx, jobIds)).values()] : [];
+  return weights.reduce((sum, weight) => sum + weight, 0) <= SLICE_ROWS;
 }
 
 /** The jobs that are wanted, without what hangs on them, and those of the named groups that have a row. */
@@ -100,9 +105,7 @@ export class Workspace {
     if ((wanted.triggerKeys?.length ?? 0) > SLICE_ROWS) return undefined;
     const found = await findWanted(tx, wanted);
     const ids = found.jobs.map((job) => job.id);
-    const weights = ids.length > UNWEIGHED_JOBS ? [...(await weighJobs(tx, ids)).values()] : [];
-    if (weights.reduce((sum, weight) => sum + weight, 0) > SLICE_ROWS) return undefined;
-    return Workspace.#lock(tx, found, wanted.firstTimes);
+    return (await fitInSlice(tx, ids)) ? Workspace.#lock(tx, found, wanted.firstTimes) : undefined;
   }
 
   /** Yields the items in order, a slice at a time, each with its workspace. It saves one before it loads the next. */
@@ -121,6 +124,12 @@ export class Workspace {
       await workspace.save();
       done += slice.length;
     }
+  }
+
+  /** `inSlices`, for stored jobs. Each is in one slice, however often its id is given. */
+  static async *ofJobIds(tx: Transaction, ids: number[]): AsyncGenerator<Workspace> {
+    for await (const [workspace] of Workspace.inSlices(tx, [...new Set(ids)], (jobIds) => ({ jobIds })))
+      yield workspace;
   }
 
   /** For jobs that are taken to be new, in these groups. It is enough to hold a share in JOB_ACCESS. */

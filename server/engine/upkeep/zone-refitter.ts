@@ -31,14 +31,15 @@ export class ZoneRefitter {
     const page = await jobsWithZonedTriggers(db, this.#search.cursor);
     for (const [namespace, jobs] of Map.groupBy(page.jobs, (job) => job.namespace)) {
       await this.#editor.step(namespace)(async (tx) => {
-        const workspace = await Workspace.load(tx, { jobIds: jobs.map((job) => job.jobId) });
-        for (const { key } of workspace.jobs) {
-          workspace.edit(key, { actor: "" }, (draft) => {
-            for (const moved of draft.triggers.flatMap((trigger) => refitToZone(draft, trigger) ?? []))
-              restTrigger(draft, moved);
-          });
+        const jobIds = jobs.map((job) => job.jobId);
+        for await (const workspace of Workspace.ofJobIds(tx, jobIds)) {
+          for (const { key } of workspace.jobs) {
+            workspace.edit(key, { actor: "" }, (draft) => {
+              for (const moved of draft.triggers.flatMap((trigger) => refitToZone(draft, trigger) ?? []))
+                restTrigger(draft, moved);
+            });
+          }
         }
-        await workspace.save();
       });
     }
     this.#search.cursor = page.cursor;

@@ -1,7 +1,6 @@
 // Requests that are inside every limit, and expand as far as they can. Each flood says how many of its calls ended in
 // each way. `scale` is 1 at full size.
 
-import { once } from "node:events";
 import http2 from "node:http2";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
@@ -206,9 +205,9 @@ export const FLOODS = {
   /** Full pages of jobs with their data, on several connections. */
   async unreadAnswers(sender, scale) {
     const requests = jobs("pages", 15, 0, { data: { text: "x".repeat(250_000) } });
+    const sessions = times(40 * scale, () => sender.connect());
     const stored = await sender.prepare("scheduleJobs", { requests });
     const body = framed("listJobs", { group: "pages", includeData: true });
-    const sessions = times(40 * scale, () => sender.connect());
     return [
       stored,
       ...(await hold(sessions.flatMap((on) => times(10, () => sender.open("listJobs", {}, on).end(body))))),
@@ -227,10 +226,13 @@ export const FLOODS = {
     const sessions = [];
     for (let left = 9000 * scale; left > 0; left -= 100) {
       const wave = times(Math.min(left, 100), () => sender.connect());
-      await Promise.all(wave.map((session) => once(session, "remoteSettings")));
+      await Promise.all(
+        wave.map((session) => new Promise((done) => session.on("remoteSettings", done).on("close", done))),
+      );
       sessions.push(...wave);
     }
-    return hold(sessions.map((session) => sender.open("getJob", {}, session)));
+    const { open = [], refused = [] } = Object.groupBy(sessions, (session) => (session.destroyed ? "refused" : "open"));
+    return [...refused.map(() => "overloaded"), ...(await hold(open.map((on) => sender.open("getJob", {}, on))))];
   },
 } satisfies Record<string, Flood>;
 
