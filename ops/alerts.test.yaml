@@ -27,6 +27,44 @@ tests:
               summary: No node is ready, so nothing fires.
               query: ops/sql/locks-and-nodes.sql
 
+  - name: every node of one installation vanishes, while another is up
+    interval: 1m
+    input_series:
+      - series: 'detent_ready{job="staging", instance="a"}'
+        values: 1x60
+      - series: 'detent_ready{job="production", instance="b"}'
+        values: 1x4 stale _x34 1x20
+    alert_rule_test:
+      - { alertname: DetentNoLiveNode, eval_time: 4m, exp_alerts: [] }
+      - alertname: DetentNoLiveNode
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { severity: page, job: production }
+            exp_annotations:
+              summary: No node is ready, so nothing fires.
+              query: ops/sql/locks-and-nodes.sql
+      - { alertname: DetentNoLiveNode, eval_time: 45m, exp_alerts: [] }
+
+  - name: two nodes give one alert for an incident, which a node that is cut off does not keep open
+    interval: 1m
+    input_series:
+      - series: 'detent_incidents_open{job="detent", instance="a", kind="failed"}'
+        values: 0x4 1x4 0x10
+      - series: 'detent_incidents_open{job="detent", instance="b", kind="failed"}'
+        values: 0x4 1x15
+      - series: 'detent_ready{job="detent", instance="b"}'
+        values: 1x7 0x12
+    alert_rule_test:
+      - { alertname: DetentIncidentOpen, eval_time: 4m, exp_alerts: [] }
+      - alertname: DetentIncidentOpen
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { severity: page, job: detent, kind: failed }
+            exp_annotations:
+              summary: "A job needs a person: failed."
+              query: ops/sql/incidents.sql
+      - { alertname: DetentIncidentOpen, eval_time: 10m, exp_alerts: [] }
+
   - name: a backlog ages, and two nodes give one alert
     interval: 1m
     input_series:

@@ -4,13 +4,33 @@ groups:
   - name: detent
     rules:
       - alert: DetentNoLiveNode
-        # With several installations, repeat this rule with each one's job in the selector.
-        expr: absent(detent_ready == 1)
+        # The second part finds one installation that is down while another is up, for a day after its last scrape.
+        expr: |
+          absent(detent_ready == 1)
+            or (group by (job) (last_over_time(detent_ready[1d])) unless on (job) detent_ready == 1)
+              and on () detent_ready == 1
         for: 1m
         labels: { severity: page }
         annotations:
           summary: No node is ready, so nothing fires.
           query: ops/sql/locks-and-nodes.sql
+
+      - alert: DetentIncidentOpen
+        # A scrape that may read names gives an alert for each handler, and any other gives one for each kind. Every
+        # node reports the whole cluster, but one that is cut off from the database knows only what it last read.
+        expr: |
+          max by (job, kind, detent_namespace, detent_handler) (
+            detent_handler_incidents_open > 0 unless on (job, instance) detent_ready == 0
+          )
+            or on (job, kind)
+          max by (job, kind) (detent_incidents_open > 0 unless on (job, instance) detent_ready == 0)
+        labels: { severity: page }
+        annotations:
+          summary: >-
+            A job needs a person: {{ $labels.kind }}
+            {{- with $labels.detent_namespace }}, in the namespace {{ . }}{{ end }}
+            {{- with $labels.detent_handler }}, for the handler {{ . }}{{ end }}.
+          query: ops/sql/incidents.sql
 
       - alert: DetentNodeNotReady
         expr: detent_ready == 0

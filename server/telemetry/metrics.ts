@@ -1,11 +1,14 @@
 // Every label takes its values from a fixed list, so the number of series is the same for any number of namespaces,
-// handlers and jobs. An alert says that something is wrong; its query in ops/sql says where.
+// handlers and jobs. named-metrics.ts has the series that say where the trouble is.
 
 import type { Meter, MeterProvider, ObservableCallback } from "@opentelemetry/api";
+import type { IncidentKind } from "../domain/incidents/incident.ts";
 import { ENDED_STATES, SKIP_REASONS } from "../domain/run.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { Activity, RecoveryKind } from "../engine/events.ts";
+import { countOpenIncidents } from "../store/incidents/listing.ts";
 import type { Backlog } from "../store/stats.ts";
+import { cachedReading } from "./cached-reading.ts";
 
 /** What /metrics is served from. */
 export interface MetricsPage {
@@ -14,7 +17,8 @@ export interface MetricsPage {
   render(): Promise<string>;
 }
 
-const OUTCOMES = ENDED_STATES.filter((state) => state !== "SKIPPED");
+export const OUTCOMES = ENDED_STATES.filter((state) => state !== "SKIPPED");
+const INCIDENT_KINDS: IncidentKind[] = ["FAILED", "WAITING", "SKIPPED", "TRIGGER_ERROR", "REFUSED"];
 const RECOVERY_KINDS: RecoveryKind[] = [
   "node",
   "lost attempt",
@@ -32,12 +36,13 @@ export function recordMetrics(engine: Engine, provider: MeterProvider): () => Pr
   const removals: (() => void)[] = [];
   const histogram = (name: string, description: string) =>
     meter.createHistogram(name, { description, unit: "s", advice: { explicitBucketBoundaries: SECONDS } });
-  const gauge = (name: string, description: string, read: () => number) => {
+  const observed = (name: string, description: string, callback: ObservableCallback) => {
     const instrument = meter.createObservableGauge(name, { description });
-    const callback: ObservableCallback = (result) => result.observe(read());
     instrument.addCallback(callback);
     removals.push(() => instrument.removeCallback(callback));
   };
+  const gauge = (name: string, description: string, read: () => number) =>
+    observed(name, description, (result) => result.observe(read()));
 
   const lateness = histogram("detent.lateness.seconds", "From a run's scheduled time to its first attempt");
   const lockWait = histogram("detent.lock_wait.seconds", "From wanting a namespace's trigger lock to having it");
@@ -58,6 +63,16 @@ export function recordMetrics(engine: Engine, provider: MeterProvider): () => Pr
   gauge("detent.backlog.oldest_age.seconds", "How long the oldest of the backlog has been ready", () =>
     waiting.reduce((age, { oldestReadyTime }) => Math.max(age, (measuredAt - oldestReadyTime) / 1000), 0),
   );
+
+  const readIncidents = cachedReading(engine.db, countOpenIncidents);
+  observed("detent.incidents.open", "Open incidents, across the cluster", async (result) => {
+    const incidents = await readIncidents();
+    if (!incidents) return;
+    for (const kind of INCIDENT_KINDS) {
+      const open = incidents.reduce((sum, each) => sum + (each.kind === kind ? each.count : 0), 0);
+      result.observe(open, { kind: kind.toLowerCase() });
+    }
+  });
 
   const onCommitted = ({ time, fired, started, ended }: Activity) => {
     if (fired.length > 0) fires.add(fired.length);
