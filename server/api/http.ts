@@ -1,6 +1,7 @@
 import { ConnectError } from "@connectrpc/connect";
 import { refuseWebPages } from "./access/authenticate.ts";
 import { serveDashboard } from "./dashboard.ts";
+import { metricsReader } from "./metrics.ts";
 import { type Backend, createRoutes } from "./routes.ts";
 import { ConnectCalls } from "./transport/connect.ts";
 import { isPlainGrpc, UnaryGrpcCalls } from "./transport/grpc.ts";
@@ -10,7 +11,8 @@ import { RequestBudget } from "./transport/request-budget.ts";
 
 /** Sends each request to an RPC, a probe or the dashboard. */
 export function createRequestHandler(backend: Backend): RequestHandler {
-  const { engine, keyring, patience, logger, metricsPage } = backend;
+  const { engine, keyring, patience, logger } = backend;
+  const readMetrics = metricsReader(backend);
   const routes = createRoutes(backend);
   const budget = new RequestBudget(patience);
   const connectCalls = new ConnectCalls(budget, patience, logger);
@@ -42,8 +44,8 @@ export function createRequestHandler(backend: Backend): RequestHandler {
       const healthy = path === "/healthz" ? live : ready;
       return healthy ? reply(response, 200, "ok") : reply(response, 503, problem);
     }
-    if (path === "/metrics" && metricsPage) {
-      return void metricsPage.render().then(
+    if (path === "/metrics" && readMetrics) {
+      return void readMetrics(credentialsOf(peer)).then(
         (text) => reply(response, 200, text.trimEnd()),
         (error) => reply(response, 500, ConnectError.from(error).rawMessage),
       );

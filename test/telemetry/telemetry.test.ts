@@ -10,6 +10,7 @@ import { parse } from "yaml";
 import { Detent } from "../../sdk/index.ts";
 import { startServer } from "../../server/index.ts";
 import { startNode } from "../support/node.ts";
+import { metricsText, scrape } from "./scrape.ts";
 
 const database = "sqlite::memory:";
 const secret = "s3cret-value";
@@ -25,11 +26,6 @@ async function nodeWith(env = {}) {
   const node = await startNode({ database, env });
   onTestFinished(async () => void (await node.stop()));
   return node;
-}
-
-async function scrape(node: { url: string }): Promise<Record<string, number>> {
-  const lines = (await (await fetch(`${node.url}/metrics`)).text()).split("\n").filter((line) => /^detent/.test(line));
-  return Object.fromEntries(lines.map((line) => line.split(" ")).map(([series, value]) => [series, Number(value)]));
 }
 
 test("one trace runs from the producer through the fire to the handler, and holds no data", async () => {
@@ -68,7 +64,7 @@ test("one trace runs from the producer through the fire to the handler, and hold
   expect(JSON.stringify(told)).not.toContain(secret);
 });
 
-test("/metrics counts what happens, in the same series for any number of namespaces and handlers", async () => {
+test("/metrics counts what happens, and its totals are the same series for any number of namespaces and handlers", async () => {
   const node = await nodeWith();
   const detent = clientOf(node);
   const failing = () => Promise.reject(new Error("no"));
@@ -91,7 +87,8 @@ test("/metrics counts what happens, in the same series for any number of namespa
       'detent_skips_total{reason="misfire"}': 1,
       'detent_recoveries_total{kind="lost_attempt"}': 0,
     });
-  const series = Object.keys(await scrape(node));
+  const totalsOf = (samples: object) => Object.keys(samples).filter((each) => !each.includes("detent_namespace"));
+  const series = totalsOf(await scrape(node));
 
   for (let n = 0; n < 30; n++) {
     await clientOf(node, `tenant-${n}`).scheduleJob({ job: { key: "a", handler: `absent-${n}` }, triggers: now() });
@@ -99,11 +96,11 @@ test("/metrics counts what happens, in the same series for any number of namespa
   await expect.poll(() => scrape(node), { interval: 250 }).toMatchObject({ detent_backlog: 30 });
   const after = await scrape(node);
   expect(after.detent_backlog_oldest_age_seconds).toBeGreaterThan(0);
-  expect(Object.keys(after)).toEqual(series);
+  expect(totalsOf(after)).toEqual(series);
 
   const rules = parse(readFileSync(new URL("../../ops/alerts.yaml", import.meta.url), "utf8")).groups[0].rules;
   const used = rules.flatMap(({ expr }) => expr.match(/detent_\w+/g));
-  expect(series.map((each) => each.replace(/{.*/, ""))).toEqual(expect.arrayContaining(used));
+  expect((await metricsText(node)).match(/detent_\w+/g)).toEqual(expect.arrayContaining(used));
 });
 
 test("each alert has a section in the runbook, which names its query", () => {
