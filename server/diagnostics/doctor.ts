@@ -14,6 +14,13 @@ import {
   type Namespaces,
   readDurability,
 } from "../store/inspection/doctor-queries.ts";
+import {
+  countCommands,
+  countFiresSince,
+  findBusiestNamespaces,
+  findOldestCommands,
+  timeDueScan,
+} from "../store/inspection/open-transactions.ts";
 import { type ListedNode, listNodes } from "../store/listings/nodes.ts";
 
 export interface Check {
@@ -35,6 +42,18 @@ const LOCK_TOLERANCE_MS = 2000;
 /** Long enough for a dead node's rows to have been recovered. */
 const STUCK_AFTER_MS = 30_000;
 const BACKLOG_TOLERANCE_MS = 60_000;
+const OPEN_INBOX_TOLERANCE_MS = 10_000;
+/** Crossing 25,000 deleted index entries takes about this long. */
+const SCAN_TOLERANCE_MS = 1;
+/**
+ * So that a busy server is not taken for a snapshot, a scan must be slow every time, be slower than so many statements
+ * that read nothing, and follow enough fires to explain it.
+ */
+const SCAN_TRIES = 5;
+const SCAN_IDLE_FACTOR = 5;
+const SCAN_FEWEST_FIRES = 10_000;
+/** The past is searched in spans, newest first, so that the search ends soon however old the snapshot is. */
+const SCAN_AGES_MS = [0.5, 2, 8, 32, 128, 512, 2048].map((minutes) => minutes * 60_000);
 const NAMED_PROBLEMS = 3;
 
 export async function diagnose(session: Session, namespaces: Namespaces): Promise<Check[]> {
@@ -48,6 +67,8 @@ export async function diagnose(session: Session, namespaces: Namespaces): Promis
     await checkBrokenTriggers(scope),
     await checkStuckRuns(scope),
     await checkBacklog(scope),
+    await checkInbox(scope),
+    await checkSnapshots(scope),
     await checkDurability(session),
   ];
 }
@@ -140,8 +161,11 @@ async function checkBrokenTriggers({ session, namespaces }: Scope): Promise<Chec
   });
 }
 
-const runsOf = ({ handler, namespace, count }: LateRuns) =>
-  `the handler ${handler} in the namespace ${namespace} has ${count} ${count === 1 ? "run" : "runs"}`;
+const counted = ({ count, isCapped }: { count: number; isCapped: boolean }, noun: string) =>
+  `${isCapped ? "at least " : ""}${count} ${noun}${count === 1 ? "" : "s"}`;
+
+const runsOf = (late: LateRuns) =>
+  `the handler ${late.handler} in the namespace ${late.namespace} has ${counted(late, "run")}`;
 
 async function checkStuckRuns({ session, now, namespaces }: Scope): Promise<Check> {
   const stuck = await findLateRuns(session, namespaces, "EXECUTING", now - STUCK_AFTER_MS);
@@ -159,6 +183,58 @@ async function checkBacklog({ session, now, namespaces }: Scope): Promise<Check>
     healthy: `no run has been ready for more than ${span(BACKLOG_TOLERANCE_MS)}`,
     remedy: '"detent handlers list" shows whether the handler lacks a watcher, lacks capacity or is held by a limit.',
   });
+}
+
+async function checkInbox({ session, now, namespaces }: Scope): Promise<Check> {
+  const problems: string[] = [];
+  for (const oldest of await findOldestCommands(session, namespaces)) {
+    const ageMs = now - (oldest.time ?? now);
+    if (ageMs <= (oldest.isCommitted ? BACKLOG_TOLERANCE_MS : OPEN_INBOX_TOLERANCE_MS)) continue;
+    const waiting = `the namespace ${oldest.namespace} has ${counted(await countCommands(session, oldest), "command")} waiting`;
+    problems.push(
+      oldest.isCommitted
+        ? `${waiting} for up to ${span(ageMs)}`
+        : `${waiting}, the first in a transaction that has been open for ${span(ageMs)} on connection ${oldest.connectionId}`,
+    );
+  }
+  return verdict("inbox", problems, {
+    healthy: `no command has been uncommitted for more than ${span(OPEN_INBOX_TOLERANCE_MS)}, or unapplied for more than ${span(BACKLOG_TOLERANCE_MS)}`,
+    remedy:
+      "An open transaction holds up later commands on its keys: end it, or KILL its connection. Otherwise read the nodes' logs.",
+  });
+}
+
+async function checkSnapshots(scope: Scope): Promise<Check> {
+  const { session, now, namespaces } = scope;
+  const busiest =
+    session.dialect.name === "sqlite"
+      ? []
+      : await findBusiestNamespaces(session, namespaces, now - 60_000, NAMED_PROBLEMS);
+  const problems: string[] = [];
+  for (const namespace of busiest) problems.push(...(await describeUnpurged(scope, namespace)));
+  return verdict("snapshots", problems, {
+    healthy: "no old snapshot slows the search for due triggers",
+    remedy:
+      "Find the oldest transaction in information_schema.INNODB_TRX, as an administrator, and end it. Take backups from a replica.",
+  });
+}
+
+async function describeUnpurged({ session, now }: Scope, namespace: string): Promise<string[]> {
+  for (const [index, ageMs] of SCAN_AGES_MS.entries()) {
+    const from = now - (SCAN_AGES_MS[index + 1] ?? now);
+    let [scanMs, idleMs] = [Infinity, Infinity];
+    for (let tries = 0; tries < SCAN_TRIES && scanMs > SCAN_TOLERANCE_MS; tries++) {
+      const took = await timeDueScan(session, namespace, from, now - ageMs);
+      [scanMs, idleMs] = [Math.min(scanMs, took.scanMs), Math.min(idleMs, took.idleMs)];
+    }
+    if (scanMs <= SCAN_TOLERANCE_MS + SCAN_IDLE_FACTOR * idleMs) continue;
+    if ((await countFiresSince(session, namespace, from)) < SCAN_FEWEST_FIRES) continue;
+    return [
+      `a snapshot has been open for more than ${span(ageMs)}, or purge is as far behind: in the namespace ${namespace}, ` +
+        `crossing the rows that it keeps takes at least ${Math.floor(scanMs)} ms`,
+    ];
+  }
+  return [];
 }
 
 async function checkDurability(session: Session): Promise<Check> {

@@ -25,8 +25,10 @@ function idIsWithin(ranges: readonly IdRange[]): Condition {
 }
 
 /** Includes the rows of open transactions. SQLite shows none, and a transaction there would take the write lock. */
-function peek<Row>(db: Database, query: RawBuilder<Row>): Promise<Row[]> {
-  return db.dialect.name === "sqlite" ? rows(db, query) : db.dirtyRead(query);
+export async function peek<Row>(db: Session, query: RawBuilder<Row>): Promise<Row[]> {
+  if (db.dialect.name === "sqlite") return rows(db, query);
+  const dirty = db.q.transaction().setIsolationLevel("read uncommitted");
+  return (await dirty.execute((q) => query.execute(q))).rows;
 }
 
 export function peekArrivals(db: Database, ranges: readonly IdRange[]) {

@@ -41,7 +41,7 @@ export function nextKeys(session: Session, path: IndexPath, after: IndexKey, lim
 }
 
 /** What follows a key, as one index range for each column. MySQL would answer `(a, b) > (1, 2)` with a scan. */
-function beyond(order: string[], key: IndexKey): Condition[] {
+export function beyond(order: string[], key: IndexKey): Condition[] {
   if (key.length === 0) return [allOf([])];
   return order.map((term, depth) => {
     const column = sql.raw(columnOf(term));

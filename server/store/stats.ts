@@ -1,8 +1,8 @@
 // DETENT_STATS: each node's counts for each ten seconds, and the measure of the backlog that goes into them.
 
-import { sql } from "kysely";
+import { countRunsByHandler } from "./backlog.ts";
 import { insertRows } from "./bulk.ts";
-import { rows, type Session } from "./database.ts";
+import type { Session } from "./database.ts";
 import type { StatsRow } from "./tables.ts";
 
 export function saveStats(session: Session, buckets: StatsRow[]): Promise<void> {
@@ -14,13 +14,12 @@ export interface Backlog {
   namespace: string;
   handler: string;
   count: number;
+  /** There are at least `count`. */
+  isCapped?: boolean;
   oldestReadyTime: number;
 }
 
-export function measureBacklog(session: Session): Promise<Backlog[]> {
-  const query = sql<Backlog>`
-    SELECT SCHED_NAME AS namespace, HANDLER AS handler, COUNT(*) AS count, MIN(DUE_TIME) AS oldestReadyTime
-    FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_QUEUE")}
-    WHERE STATE = 'QUEUED' AND DUE_TIME <= ${session.dialect.now} GROUP BY SCHED_NAME, HANDLER`;
-  return rows(session, query);
+export async function measureBacklog(session: Session, now: number): Promise<Backlog[]> {
+  const counts = await Array.fromAsync(countRunsByHandler(session, { state: "QUEUED", dueBy: now }));
+  return counts.flatMap(({ since, ...count }) => (since === null ? [] : { ...count, oldestReadyTime: since }));
 }

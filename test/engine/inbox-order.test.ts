@@ -13,6 +13,7 @@ import { Refusal } from "../../server/errors.ts";
 import { rows } from "../../server/store/database.ts";
 import { type InboxRig, NOW, openInboxRig, type Posted, textOf } from "../support/inbox-rig.ts";
 import type { Row } from "../support/mysql.ts";
+import { SharedDatabase } from "../support/shared-database.ts";
 import { stores } from "../support/stores.ts";
 
 const SEED = Number(process.env.INBOX_SEED ?? 14);
@@ -151,8 +152,10 @@ async function stateOf({ context: { db } }: InboxRig, namespace: string) {
 }
 
 describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => {
+  const shared = new SharedDatabase(store, NOW);
+
   test("a committed command holds its jobs, and all end as if applied one by one in the order of their inserts", async () => {
-    const rig = await openInboxRig(store);
+    const rig = await openInboxRig(shared);
     const editor = new Editor(rig.context);
     const [plain, ...callers] = await Promise.all([0, 1, 2, 3].map(() => rig.connect()));
     for (const caller of callers) await caller.query("SET autocommit = 0");
@@ -209,5 +212,5 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
       expect(await stateOf(rig, namespace)).toEqual(await stateOf(rig, twin));
     });
     await fc.assert(property, { seed: SEED, numRuns: STORIES, endOnFailure: true });
-  }, 600_000);
+  });
 });

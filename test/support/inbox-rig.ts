@@ -13,18 +13,17 @@ import { SettingsCache } from "../../server/engine/settings-cache.ts";
 import { Tokens } from "../../server/engine/tokens.ts";
 import { transact } from "../../server/engine/transaction.ts";
 import { createLogger } from "../../server/logger.ts";
-import { openDatabase } from "../../server/startup/open-database.ts";
 import { readTokenSecret } from "../../server/store/installation.ts";
-import { createDatabase, type StoreName } from "./stores.ts";
+import type { SharedDatabase } from "./shared-database.ts";
 
 export type Posted = [command: string, request: object | string];
 
 export const NOW = Date.parse("2030-01-07T00:00:00Z");
 export const textOf = (request: object | string) => (typeof request === "string" ? request : JSON.stringify(request));
 
-export async function openInboxRig(store: StoreName) {
-  const database = await createDatabase(store);
-  const db = await openDatabase(database.url, { clock: () => NOW });
+export async function openInboxRig(shared: SharedDatabase) {
+  const { database, db } = shared;
+  await shared.empty("DETENT_INBOX");
   const connections: Connection[] = [];
   const context: Context = {
     name: "rig",
@@ -41,7 +40,6 @@ export async function openInboxRig(store: StoreName) {
   onTestFinished(async () => {
     for (const connection of connections) connection.destroy();
     await inbox.stop();
-    await db.close().then(database.drop);
   });
 
   return {

@@ -1,5 +1,6 @@
-// Ends the held states that have outlived their owner or their time. Each function says whether there is more to do.
+// Ends the held states that have outlived their owner or their time. True means that there is more to do.
 
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { expire } from "../../domain/run-lifecycle.ts";
 import { LIMITS } from "../../limits.ts";
 import { lockRuns } from "../../store/runs.ts";
@@ -74,19 +75,20 @@ export async function repairAcquired(context: Context): Promise<boolean> {
   return ids.length === BATCH;
 }
 
-/** Only a change made in SQL leaves these behind. */
-export async function repairBlocked(context: Context): Promise<boolean> {
-  const ids = await findStuckBlocked(context.db, BATCH);
-  if (ids.length > 0) {
-    reportRecovery(
-      context,
-      "blocked trigger",
-      await context.db.transaction((tx) => returnToWaiting(tx, ids, "BLOCKED")),
-    );
+/** Only a change made in SQL leaves these behind. A pass goes through them all, a bounded page at a time. */
+export async function repairBlocked(context: Context): Promise<void> {
+  const { db } = context;
+  for await (const ids of findStuckBlocked(db)) {
+    if (ids.length > 0)
+      reportRecovery(context, "blocked trigger", await db.transaction((tx) => returnToWaiting(tx, ids, "BLOCKED")));
+    // SQLite answers without leaving the event loop, so a long search would keep the node from firing.
+    await nextTurn();
   }
-  for (const [namespace, jobs] of Map.groupBy(await findStuckRuns(context.db, BATCH), (job) => job.namespace)) {
-    await transact(context, namespace, "plain", (tx) => releaseWaiters(tx, new Set(jobs.map((job) => job.jobId))));
-    reportRecovery(context, "blocked run", jobs.length);
+  for await (const found of findStuckRuns(db)) {
+    for (const [namespace, jobs] of Map.groupBy(found, (job) => job.namespace)) {
+      await transact(context, namespace, "plain", (tx) => releaseWaiters(tx, new Set(jobs.map((job) => job.jobId))));
+      reportRecovery(context, "blocked run", jobs.length);
+    }
+    await nextTurn();
   }
-  return ids.length === BATCH;
 }

@@ -25,7 +25,7 @@ export class Stats {
 
   async measureBacklog(): Promise<void> {
     const { db, clock, events } = this.#context;
-    const backlog = await measureBacklog(db);
+    const backlog = await measureBacklog(db, clock.now());
     for (const [namespace, handlers] of Map.groupBy(backlog, (each) => each.namespace)) {
       const bucket = this.#bucket(namespace, clock.now());
       bucket.BACKLOG = Math.max(

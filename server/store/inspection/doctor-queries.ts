@@ -3,14 +3,16 @@
 import { sql } from "kysely";
 import type { Key } from "../../domain/key.ts";
 import type { TriggerState } from "../../domain/trigger.ts";
+import { countRunsByHandler, type RunCount } from "../backlog.ts";
 import { allOf, type Condition } from "../conditions.ts";
 import { rows, type Session, textList } from "../database.ts";
+import { peek } from "../inbox.ts";
 import type { TriggerRow } from "../tables.ts";
 
 /** The namespaces to look at, or undefined for all of them. */
 export type Namespaces = readonly string[] | undefined;
 
-const inNamespaces = (namespaces: Namespaces): Condition =>
+export const inNamespaces = (namespaces: Namespaces): Condition =>
   allOf([namespaces && sql`n.SCHED_NAME IN ${textList(namespaces)}`]);
 
 /** A row of QRTZ_LOCKS. A node signs the row, with its name and the time, as it takes the lock. */
@@ -37,8 +39,7 @@ export async function findHeldLocks(session: Session, namespaces: Namespaces, si
   const query = selectLocks(namespaces, signedBefore);
   const keyOf = (lock: Lock) => `${lock.name} ${lock.namespace}`;
   const free = new Set((await rows(session, sql<Lock>`${query} ${session.dialect.skipLocked}`)).map(keyOf));
-  const dirty = session.q.transaction().setIsolationLevel("read uncommitted");
-  const all = (await dirty.execute((q) => query.execute(q))).rows;
+  const all = await peek(session, query);
   return all.filter((lock) => !free.has(keyOf(lock)));
 }
 
@@ -74,31 +75,29 @@ export async function findFirstTriggers(
     }));
 }
 
-/** One handler's runs that are past their DUE_TIME, and the earliest such time. */
-export interface LateRuns {
-  namespace: string;
-  handler: string;
-  count: number;
-  since: number;
-}
+/** One handler's runs that are past their DUE_TIME. */
+export type LateRuns = RunCount & { since: number };
 
 /** Oldest first. A queued run is not late while its handler or its namespace is paused. */
-export function findLateRuns(
+export async function findLateRuns(
   session: Session,
   namespaces: Namespaces,
   state: "QUEUED" | "EXECUTING",
   dueBefore: number,
 ): Promise<LateRuns[]> {
-  const isNotPaused = state === "QUEUED" ? sql`n.PAUSED_TIME IS NULL AND s.PAUSED_TIME IS NULL` : undefined;
-  const query = sql<LateRuns>`
-    SELECT late.SCHED_NAME AS namespace, late.HANDLER AS handler, late.RUNS AS count, late.EARLIEST AS since FROM (
-      SELECT SCHED_NAME, HANDLER, COUNT(*) AS RUNS, MIN(DUE_TIME) AS EARLIEST
-      FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_QUEUE")}
-      WHERE STATE = ${state} AND DUE_TIME < ${dueBefore} GROUP BY SCHED_NAME, HANDLER) late
-    JOIN DETENT_NAMESPACES n ON n.SCHED_NAME = late.SCHED_NAME
-    LEFT JOIN DETENT_HANDLERS s ON s.SCHED_NAME = late.SCHED_NAME AND s.HANDLER = late.HANDLER
-    WHERE ${allOf([inNamespaces(namespaces), isNotPaused])} ORDER BY late.EARLIEST`;
-  return rows(session, query);
+  const late: LateRuns[] = [];
+  for (const namespace of namespaces ?? [undefined]) {
+    for await (const runs of countRunsByHandler(session, { state, namespace, dueBy: dueBefore - 1 }))
+      if (runs.since !== null) late.push({ ...runs, since: runs.since });
+  }
+  const paused = sql`SCHED_NAME IN ${textList(new Set(late.map((runs) => runs.namespace)))} AND PAUSED_TIME IS NOT NULL`;
+  const query = sql<{ SCHED_NAME: string; HANDLER: string | null }>`
+    SELECT SCHED_NAME, HANDLER FROM DETENT_HANDLERS WHERE ${paused}
+    UNION ALL SELECT SCHED_NAME, NULL FROM DETENT_NAMESPACES WHERE ${paused}`;
+  const pauses = Map.groupBy(state === "QUEUED" ? await rows(session, query) : [], (pause) => pause.SCHED_NAME);
+  return late
+    .filter(({ namespace, handler }) => !pauses.get(namespace)?.some(({ HANDLER }) => (HANDLER ?? handler) === handler))
+    .sort((a, b) => a.since - b.since);
 }
 
 /** The database's settings that decide whether a commit survives a crash. */
