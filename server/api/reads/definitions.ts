@@ -19,6 +19,7 @@ import { instantOf, keyOf, nameOf, namespaceOf, runOf, textOf, toTimestamp } fro
 import { toCalendar, toJobWithTriggers, toStamp, toTrigger } from "./job-messages.ts";
 import { readPage } from "./pages.ts";
 import { toRun } from "./run-messages.ts";
+import { toRunWithOutput } from "./run-output.ts";
 import { holdsOfTriggers, statusOfJobs } from "./status.ts";
 
 export function definitionHandlers(db: Session) {
@@ -102,7 +103,7 @@ export function definitionHandlers(db: Session) {
     async getRun(request) {
       const found = await getRun(db, namespaceOf(request), runOf("run_id", request.runId));
       if (!found) throw new Refusal("notFound", "RUN_NOT_FOUND", "there is no run with this id", "run_id");
-      return { run: toRun(found) };
+      return toRunWithOutput(db, found, request.outputCursor);
     },
 
     async listRuns(request) {
