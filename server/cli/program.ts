@@ -8,6 +8,7 @@ import { addDemoCommand } from "./commands/demo.ts";
 import { addDiagnosisCommands } from "./commands/diagnose.ts";
 import { addGroupCommands } from "./commands/groups.ts";
 import { addHandlerCommands } from "./commands/handlers.ts";
+import { addIncidentCommands } from "./commands/incidents.ts";
 import { addJobCommands } from "./commands/jobs.ts";
 import { addNamespaceCommands } from "./commands/namespaces.ts";
 import { addPreviewCommand } from "./commands/preview.ts";
@@ -55,6 +56,7 @@ function createProgram(): Command {
   addWorkCommand(program);
 
   program.commandsGroup("Look into it:");
+  addIncidentCommands(program);
   addDiagnosisCommands(program);
   addTailCommand(program);
   addClusterCommands(program);

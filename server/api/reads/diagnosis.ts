@@ -6,6 +6,7 @@ import { Refusal } from "../../errors.ts";
 import type { Session } from "../../store/database.ts";
 import type { Handlers } from "../call.ts";
 import { instantOf, keyOf, namespaceOf } from "../fields.ts";
+import { toIncident } from "./incident-messages.ts";
 import { namespacesOf } from "./installation.ts";
 
 export function diagnosisHandlers(db: Session) {
@@ -13,7 +14,7 @@ export function diagnosisHandlers(db: Session) {
     async explain(request) {
       const [namespace, key] = [namespaceOf(request), keyOf("key", request.key)];
       const found = await explain(db, namespace, key, request.at && instantOf("at", request.at));
-      if (found) return { ...found, cause: Cause[found.cause] };
+      if (found) return { ...found, cause: Cause[found.cause], incidents: found.incidents.map(toIncident) };
       const message = `there is no job ${keyText(key)} in the namespace ${namespace}, and no history of one`;
       throw new Refusal("notFound", "JOB_NOT_FOUND", message);
     },

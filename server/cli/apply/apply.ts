@@ -5,7 +5,7 @@ import { count, print, printJson } from "../output.ts";
 import { faultText, type SourceDocument } from "./document.ts";
 import { type Change, Scope, type Step } from "./plan.ts";
 import { type JobOptions, planJobs } from "./plan-jobs.ts";
-import { planCalendars, planSettings } from "./plan-settings.ts";
+import { planCalendars, planNotifications, planSettings } from "./plan-settings.ts";
 import { refuse } from "./read.ts";
 
 export interface ApplyOptions extends JobOptions {
@@ -38,6 +38,7 @@ export async function apply(connection: Connection, documents: SourceDocument[],
     plans.set(namespace, [
       ...calendars.steps,
       ...(await planSettings(scope)),
+      ...(await planNotifications(scope)),
       ...(await planJobs(scope, calendars.created, options)),
     ]);
     for (const { entry, within, message } of scope.faults) {

@@ -4,6 +4,7 @@ import { type JsonObject, type JsonValue, toJson } from "@bufbuild/protobuf";
 import { Document, visit } from "yaml";
 import { JobSchema, type Trigger, TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
 import type { GetJobResponse } from "../../../gen/detent/v1/queries_pb.ts";
+import { DEFAULT_GRACE_MS } from "../../domain/incidents/incident.ts";
 import { DEFAULT_POLICY } from "../../domain/job.ts";
 import { defaultTriggerKey, keyId, sameKey } from "../../domain/key.ts";
 import { DEFAULT_PRIORITY } from "../../domain/trigger.ts";
@@ -34,6 +35,8 @@ const DEFAULTS: Record<string, JsonValue> = {
   threshold: seconds(DEFAULT_MISFIRE.thresholdMs),
   catchUpWindow: seconds(DEFAULT_MISFIRE.catchUpWindowMs),
   ratePeriod: "1s",
+  grace: seconds(DEFAULT_GRACE_MS),
+  failuresInARow: 1,
 };
 
 function isDefault({ name }: Field, json: JsonValue): boolean {

@@ -22,7 +22,7 @@ export function addApplyCommands(program: Command): void {
 
   clientCommand(program, "export")
     .description(
-      "write jobs, calendars, pauses and limits as `apply` reads them (every namespace, unless one is named)",
+      "write jobs, calendars, pauses, limits and notifications as `apply` reads them (every namespace, unless one is named)",
     )
     .option("--progress", "include each trigger's next fire time, so that what comes due during a move is not skipped")
     .addHelpText(

@@ -14,6 +14,7 @@ export type DocumentJson = {
   set?: string;
   namespace?: string;
   paused?: boolean;
+  notifications?: { handler?: string };
   calendars?: JsonObject[];
   groups?: { name?: string; paused?: boolean }[];
   handlers?: { name?: string; paused?: boolean; limits?: JsonObject }[];

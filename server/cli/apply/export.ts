@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { type JsonObject, toJson } from "@bufbuild/protobuf";
 import { HandlerLimitsSchema } from "../../../gen/detent/v1/edits_pb.ts";
 import { CalendarSchema } from "../../../gen/detent/v1/schedule_pb.ts";
+import { isNoticeJob } from "../../domain/incidents/notices.ts";
 import type { Connection, SchedulerClient } from "../connection.ts";
 import { count, warn } from "../output.ts";
 import { escapeFragile, jobJsonOf, toFileForm, toFileJob, yamlOf } from "./canonical-form.ts";
@@ -47,6 +48,7 @@ async function* documentsOf(client: SchedulerClient, namespace: string, paused: 
   let settings = toFileForm(DOCUMENT, { paused, ...(await settingsOf(client, namespace)) });
   let jobs: JsonObject[] = [];
   for await (const stored of jobsOf(client, namespace, true)) {
+    if (isNoticeJob(stored.job?.key)) continue;
     const job = jobJsonOf(stored, withProgress);
     // Any other job has fired for the last time, and is only waiting for that run to end.
     if (job.durable || job.triggers?.length) jobs.push(toFileJob(job));
@@ -60,15 +62,17 @@ async function* documentsOf(client: SchedulerClient, namespace: string, paused: 
 }
 
 async function settingsOf(client: SchedulerClient, namespace: string): Promise<JsonObject> {
-  const [calendars, groups, handlers] = await Promise.all([
+  const [calendars, groups, handlers, { handler }] = await Promise.all([
     calendarsOf(client, namespace),
     pausedGroupsOf(client, namespace),
     handlersOf(client, namespace),
+    client.getNotifications({ namespace }),
   ]);
   const runs = handlers.reduce((sum, { backlog, executing }) => sum + backlog + executing, 0n);
   if (runs > 0n)
     warn(`An export holds no runs: ${count(runs, "run")} in namespace ${namespace} must end on this server.`);
   return {
+    notifications: { handler },
     calendars: [...calendars.values()].map((calendar) => toJson(CalendarSchema, calendar)),
     groups: groups.map((name) => ({ name, paused: true })),
     handlers: handlers

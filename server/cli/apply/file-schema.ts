@@ -81,6 +81,12 @@ const HANDLER: RecordType = {
   fields: [name, paused, fileOnlyField("limits", LIMITS, "`{}` lifts the limits. When absent, they stay as they are.")],
 };
 
+const NOTIFICATIONS: RecordType = {
+  kind: "record",
+  name: "Notifications",
+  fields: [fileOnlyField("handler", text, "Gets a run whenever an incident opens or closes.")],
+};
+
 export const DOCUMENT: RecordType = {
   kind: "record",
   name: "Document",
@@ -93,6 +99,7 @@ export const DOCUMENT: RecordType = {
     ),
     fileOnlyField("namespace", text, "When absent, that of the command line."),
     paused,
+    fileOnlyField("notifications", NOTIFICATIONS, "`{}` turns notices off. When absent, they stay as they are."),
     fileOnlyField("calendars", listOf(CALENDAR), "Named sets of excluded times."),
     fileOnlyField("groups", listOf(GROUP), "The pauses of groups."),
     fileOnlyField("handlers", listOf(HANDLER), "The limits and pauses of handlers."),

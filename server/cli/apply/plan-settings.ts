@@ -1,10 +1,11 @@
-// The plans for calendars, handler limits and pauses.
+// The plans for calendars, handler limits, pauses and notifications.
 
 import { create, fromJson, type JsonObject, type MessageInitShape, toJson } from "@bufbuild/protobuf";
 import { HandlerLimitsSchema, SetHandlerLimitsRequestSchema } from "../../../gen/detent/v1/edits_pb.ts";
 import type { TargetSchema } from "../../../gen/detent/v1/job_pb.ts";
 import { type Calendar, CalendarSchema } from "../../../gen/detent/v1/schedule_pb.ts";
 import { COMMANDS } from "../../api/checks/commands.ts";
+import { handlerOf } from "../../api/fields.ts";
 import { Refusal } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { warn } from "../output.ts";
@@ -116,6 +117,26 @@ export async function planSettings(scope: Scope): Promise<Step[]> {
     });
   }
   return steps;
+}
+
+/** Documents of one namespace may repeat the setting, and may not contradict each other. */
+export async function planNotifications(scope: Scope): Promise<Step[]> {
+  const { client, namespace } = scope;
+  const [first, ...others] = scope.documents.flatMap((document): Entry<string> | [] => {
+    const { notifications } = document.content;
+    return notifications ? { value: notifications.handler ?? "", document, path: ["notifications"] } : [];
+  });
+  if (!first) return [];
+  const handler = first.value;
+  for (const other of others.filter(({ value }) => value !== handler)) {
+    scope.fault(other, [], `differs from the one at ${first.document.locate(first.path)}`);
+  }
+  if (handler) checked(scope, first, () => handlerOf("handler", handler));
+  const current = (await client.getNotifications({ namespace })).handler;
+  if (current === handler) return [];
+  const [before, after] = [current, handler].map((each) => (each ? yamlOf({ handler: each }) : ""));
+  const changes: Step["changes"] = [{ action: "update", subject: "notifications", before, after }];
+  return [{ changes, carryOut: () => client.setNotifications({ namespace, handler }) }];
 }
 
 function limitsText({ ratePeriod, ...limits }: JsonObject): string {

@@ -6,6 +6,7 @@ import { timeOption, zoneOption } from "../input/time.ts";
 import { KEY_FORM, key } from "../input/values.ts";
 import { count, printTable } from "../output.ts";
 import { openSession } from "../reply.ts";
+import { showDistance } from "../show.ts";
 
 export function addDiagnosisCommands(program: Command): void {
   clientCommand(program, "explain")
@@ -20,12 +21,13 @@ export function addDiagnosisCommands(program: Command): void {
     .action(async (key, options, command) => {
       const { client, namespace, zone, reply } = await openSession(command);
       const response = await client.explain({ namespace, key, at: timeOption("--at", options.at, zone, "back") });
-      const { summary, evidence, nextStep, runId } = response;
+      const { summary, evidence, nextStep, runId, incidents } = response;
       reply(response, () => [
         summary,
         ...evidence.map((fact) => `  - ${fact}`),
         ...(nextStep ? [`Next step: ${withCommandName(nextStep)}`] : []),
         ...(runId ? [`Run: ${runId}`] : []),
+        ...incidents.map(({ id, summary, openTime }) => `Incident ${id}, opened ${showDistance(openTime)}: ${summary}`),
       ]);
     });
 

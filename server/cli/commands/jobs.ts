@@ -129,6 +129,10 @@ function addSchedule(jobs: Command): void {
     .option("--deliver-within <duration>", "expire a run that has not started by then", duration)
     .option("--at-most-once", "never deliver a run twice")
     .option("--overlap <policy>", `${choices(OverlapPolicy)} (default: allow)`, oneOf(OverlapPolicy))
+    .optionsGroup("Incidents:")
+    .option("--grace <duration>", "how long a run may wait, keep failing or be skipped (default: 15m)", duration)
+    .option("--failures-in-a-row <count>", "how many runs in a row must end badly (default: 1)", wholeNumber(1))
+    .option("--last-success-metric", "give it a series of its own, with the time of its last success")
     .addHelpText(
       "after",
       examples(
@@ -146,9 +150,12 @@ function addSchedule(jobs: Command): void {
     const triggers = durable && !hasSchedule(options) ? [] : [triggerOf(options, zone)];
     const payload = options.payload === undefined ? undefined : await readBytes(options.payload);
     const retry = { maxAttempts, initialBackoff, multiplier, maxBackoff };
+    const delivery = { retry, timeout, deliverWithin, atMostOnce, overlap };
+    const { grace, failuresInARow, lastSuccessMetric } = options;
+    const incidents = { grace, failuresInARow, lastSuccessMetric };
     const response = await client.scheduleJob({
       namespace,
-      job: { key, handler, data, payload, description, durable, retry, timeout, deliverWithin, atMostOnce, overlap },
+      job: { key, handler, data, payload, description, durable, ...delivery, incidents },
       triggers,
       replace: options.replace,
       skipPast: options.skipPast,
@@ -176,6 +183,9 @@ function printJob({ job, triggers }: GetJobResponse, zone: Zone): undefined {
     Timeout: showDuration(job.timeout),
     "Deliver within": showDuration(job.deliverWithin),
     Overlap: showWord(OverlapPolicy, job.overlap),
+    Grace: showDuration(job.incidents?.grace),
+    "Failures in a row": String(job.incidents?.failuresInARow || ""),
+    "Last-success metric": job.incidents?.lastSuccessMetric ? "yes" : "",
     "Managed by": job.managedBy,
     Paused: showStamp(job.paused, zone),
     Edited: showStamp(job.edited, zone),

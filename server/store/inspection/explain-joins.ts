@@ -45,7 +45,7 @@ export function focusOnPresent({ use }: Expressions, now: string): Focus {
       (SELECT x.TRIGGER_ID FROM QRTZ_TRIGGERS x WHERE x.JOB_ID = j.JOB_ID AND x.TRIGGER_ID = r.TRIGGER_ID),
       (SELECT x.TRIGGER_ID FROM QRTZ_TRIGGERS x ${use("PRIMARY")}
        WHERE x.JOB_ID = j.JOB_ID AND x.TRIGGER_STATE <> 'COMPLETE'
-       ORDER BY x.TRIGGER_STATE <> 'ERROR', x.NEXT_FIRE_TIME, x.TRIGGER_ID LIMIT 1))`,
+       ORDER BY x.TRIGGER_STATE <> 'ERROR', x.TRIGGER_STATE = 'PAUSED', x.NEXT_FIRE_TIME, x.TRIGGER_ID LIMIT 1))`,
     dueTime: "t.NEXT_FIRE_TIME",
     ended: `h.SCHED_TIME = ${lastEnded("SCHED_TIME")} AND h.TRIGGER_ID = ${lastEnded("TRIGGER_ID")}`,
     edit: `e.EDIT_TIME = ${lastEdit("EDIT_TIME")} AND e.EDIT_ID = ${lastEdit("EDIT_ID")}`,
