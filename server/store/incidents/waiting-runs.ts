@@ -3,7 +3,7 @@
 import { sql } from "kysely";
 import type { Run } from "../../domain/run.ts";
 import { idList, rows, type Session } from "../database.ts";
-import { type IndexKey, type IndexPath, nextKeys, type SearchPage, type SearchResult } from "../paging.ts";
+import { type IndexPath, nextKeys, type SearchPage, type SearchResult } from "../paging.ts";
 import { findRuns } from "../runs.ts";
 
 /** The queued runs of one handler. */
@@ -47,44 +47,33 @@ export async function findQueues(session: Session, { after = [], size }: SearchP
   };
 }
 
-async function search<Row extends Record<string, number>>(
-  session: Session,
-  path: IndexPath,
-  { after = [], size }: SearchPage,
-): Promise<SearchResult<Row>> {
-  const found = await rows(
-    session,
-    sql<Row>`SELECT * FROM ${nextKeys(session, path, after, size)} ORDER BY ${sql.raw(path.order.join())}`,
-  );
-  const last = found[size - 1];
-  return { found, next: last && (path.order.map((term) => last[term.replace(" DESC", "")]) as IndexKey) };
-}
+/** Of runs that are due at one instant, a search reads this many and passes over the rest. */
+const TIES_READ = 5000;
 
-/** The runs that were ready by a time, from the back of the queue, so that those which will start last come first. */
+/**
+ * The runs that were ready by a time, from the back of the queue, so that those which will start last come first.
+ * MySQL would sort the whole range to order it by more than DUE_TIME, so a position is a due time and a count of its runs.
+ */
 export async function findRunsReadyBy(
   session: Session,
   { namespace, handler }: Queue,
   time: number,
-  page: SearchPage,
+  { after, size }: SearchPage,
 ): Promise<SearchResult<Run>> {
-  const path: IndexPath = {
-    table: "DETENT_RUNS",
-    index: "IDX_RUNS_QUEUE",
-    ranges: [sql`STATE = 'QUEUED' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND DUE_TIME <= ${time}`],
-    order: ["DUE_TIME DESC", "PRIORITY", "RUN_SEQ DESC"],
-  };
-  const { found, next } = await search<{ RUN_SEQ: number }>(session, path, page);
-  return {
-    found: [
-      ...(
-        await findRuns(
-          session,
-          found.map((row) => row.RUN_SEQ),
-        )
-      ).values(),
-    ],
-    next,
-  };
+  const [dueTime = time, offset = 0] = (after ?? []) as number[];
+  const query = sql<{ RUN_SEQ: number; DUE_TIME: number }>`
+    SELECT RUN_SEQ, DUE_TIME FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_QUEUE")}
+    WHERE STATE = 'QUEUED' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND DUE_TIME <= ${dueTime}
+    ORDER BY DUE_TIME DESC LIMIT ${sql.lit(size)} OFFSET ${sql.lit(offset)}`;
+  const page = await rows(session, query);
+  const runs = await findRuns(
+    session,
+    page.map((row) => row.RUN_SEQ),
+  );
+  const last = page[size - 1]?.DUE_TIME;
+  if (last === undefined) return { found: [...runs.values()], next: undefined };
+  const ties = (last === dueTime ? offset : 0) + page.filter((row) => row.DUE_TIME === last).length;
+  return { found: [...runs.values()], next: ties < TIES_READ ? [last, ties] : [last - 1, 0] };
 }
 
 /** Among a page of the handler's jobs that have a grace of their own, a run of each that has been ready for that long. */
@@ -92,7 +81,7 @@ export async function findRunsPastOwnGrace(
   session: Session,
   { namespace, handler, oldestDueTime }: Queue,
   now: number,
-  page: SearchPage,
+  { after = [], size }: SearchPage,
 ): Promise<SearchResult<Run>> {
   const path: IndexPath = {
     table: "DETENT_GRACES",
@@ -100,14 +89,19 @@ export async function findRunsPastOwnGrace(
     ranges: [sql`SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND GRACE <= ${now - oldestDueTime}`],
     order: ["GRACE", "JOB_ID"],
   };
-  const { found, next } = await search<{ JOB_ID: number }>(session, path, page);
+  const keys = nextKeys(session, path, after, size);
+  const found = await rows(
+    session,
+    sql<{ GRACE: number; JOB_ID: number }>`SELECT * FROM ${keys} ORDER BY GRACE, JOB_ID`,
+  );
+  const last = found[size - 1];
   const query = sql<{ RUN_SEQ: number | null }>`
     SELECT (
       SELECT RUN_SEQ FROM DETENT_RUNS r ${session.dialect.use("IDX_RUNS_JOB")}
       WHERE r.JOB_ID = g.JOB_ID AND r.STATE = 'QUEUED' AND r.DUE_TIME <= ${now} - g.GRACE LIMIT 1) AS RUN_SEQ
     FROM DETENT_GRACES g WHERE JOB_ID IN ${idList(found.map((row) => row.JOB_ID))}`;
   const seqs = (await rows(session, query)).flatMap((row) => row.RUN_SEQ ?? []);
-  return { found: [...(await findRuns(session, seqs)).values()], next };
+  return { found: [...(await findRuns(session, seqs)).values()], next: last && [last.GRACE, last.JOB_ID] };
 }
 
 /** When each group, handler or the namespace was last resumed since a time, by the subject of its audit record. */
