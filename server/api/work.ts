@@ -1,23 +1,24 @@
 import { type FiredRun, ResultStatus } from "../../gen/detent/v1/run_pb.ts";
 import type { CompleteRunsResponse_Answer } from "../../gen/detent/v1/work_pb.ts";
-import type { Delivery, ResultAnswer, RunEvent } from "../domain/commands.ts";
+import type { Delivery, ResultAnswer } from "../domain/commands.ts";
 import type { Engine } from "../engine/engine.ts";
 import { checkLimit } from "../limits.ts";
 import { traceFires } from "../telemetry/spans.ts";
 import type { Handlers } from "./call.ts";
 import { beatOf, resultOf, watchRequestOf } from "./checks/work.ts";
-import { EVENT_KINDS, RUN_STATES } from "./enums.ts";
+import { toBinaryEventsMessage, toJsonEventsMessage } from "./event-messages.ts";
 import { namespaceOf, textOf, toDuration, toTimestamp } from "./fields.ts";
 import type { Patience } from "./transport/patience.ts";
 import { addressOf } from "./transport/peer.ts";
 
-const EVENTS_PER_MESSAGE = 500;
+/** JSON is encoded for each stream, so its events use up more of the observers' turns. */
+const JSON_WEIGHT = 4;
 
 export function workHandlers(engine: Engine, { keepaliveMs, overdueMs }: Patience) {
   return {
     async *watchTriggers(request, call) {
       const { peer } = call;
-      const watcher = await engine.watch(watchRequestOf(request, addressOf(peer)));
+      const watcher = await engine.watch(watchRequestOf(request, addressOf(peer)), call.signal);
       let reading = true;
       const report = () => watcher.setResponsive(reading && (peer.pings?.responsive ?? true));
       const setReading = (isReading: boolean) => {
@@ -61,21 +62,16 @@ export function workHandlers(engine: Engine, { keepaliveMs, overdueMs }: Patienc
       return { cancellations: await engine.heartbeat(namespaceOf(request), request.beats.map(beatOf)) };
     },
 
-    async *watchEvents(request, { signal }) {
-      const group = textOf("group", request.group, "key_length");
-      const handler = textOf("handler", request.handler, "handler_length");
-      const wanted = (event: RunEvent) =>
-        (!group || event.jobKey.group === group) && (!handler || event.handler === handler);
-
-      let passed = textOf("cursor", request.cursor, "key_length");
-      for await (const { events, cursor } of engine.observe(namespaceOf(request), passed || undefined, signal)) {
-        const messages = events.filter(wanted).map(toEvent);
-        // Only the last part may move the cursor: a reader that resumes sooner must get the rest.
-        while (messages.length > EVENTS_PER_MESSAGE) {
-          yield { events: messages.splice(0, EVENTS_PER_MESSAGE), cursor: passed };
-        }
-        yield { events: messages, cursor };
-        passed = cursor;
+    async *watchEvents(request, { peer, signal }) {
+      const filter = {
+        group: textOf("group", request.group, "key_length"),
+        handler: textOf("handler", request.handler, "handler_length"),
+      };
+      const cursor = textOf("cursor", request.cursor, "key_length") || undefined;
+      const isJson = /^[^;]*json/i.test(peer.headers["content-type"] ?? "");
+      const observed = { namespace: namespaceOf(request), cursor, filter, weight: isJson ? JSON_WEIGHT : 1 };
+      for await (const observation of engine.observe(observed, signal)) {
+        yield isJson ? toJsonEventsMessage(observation) : toBinaryEventsMessage(observation);
       }
     },
   } satisfies Partial<Handlers>;
@@ -106,15 +102,4 @@ function toFiredRun(delivery: Delivery): FiredRun {
 function toAnswer({ accepted, warning = "" }: ResultAnswer): CompleteRunsResponse_Answer {
   const status = accepted ? ResultStatus.ACCEPTED : ResultStatus.STALE;
   return { $typeName: "detent.v1.CompleteRunsResponse.Answer", status, warning };
-}
-
-function toEvent(event: RunEvent) {
-  return {
-    ...event,
-    kind: EVENT_KINDS[event.kind],
-    time: toTimestamp(event.time),
-    scheduledTime: toTimestamp(event.scheduledTime),
-    state: event.state && RUN_STATES[event.state],
-    skippedCount: BigInt(event.skippedCount ?? 0),
-  };
 }

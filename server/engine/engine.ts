@@ -31,7 +31,8 @@ import { FireLoop } from "./fire/fire-loop.ts";
 import { Ids } from "./ids.ts";
 import { IncidentKeeper } from "./incidents/incident-keeper.ts";
 import { Loop, type Pace } from "./loop.ts";
-import { type Observation, observe } from "./observer.ts";
+import type { Observation, ObserveRequest } from "./observe/observer.ts";
+import { Observers } from "./observe/observers.ts";
 import { preview } from "./preview.ts";
 import { SettingsCache } from "./settings-cache.ts";
 import { Tokens } from "./tokens.ts";
@@ -63,7 +64,7 @@ export class Engine {
   readonly events: EventEmitter<EngineEvents>;
   readonly incidents: IncidentKeeper;
   readonly #context: Context;
-  readonly #janitor: Janitor;
+  readonly #observers: Observers;
   readonly #membership: Membership;
   readonly #editor: Editor;
   readonly #completer: Completer;
@@ -112,7 +113,12 @@ export class Engine {
     const zones = new ZoneRefitter(context, this.#editor);
     this.#completer = new Completer(context, dispatcher);
     [this.#membership, this.#watchers, this.#dispatcher, this.#fireLoop] = [membership, watchers, dispatcher, fireLoop];
-    [this.#stats, this.#janitor] = [stats, janitor];
+    this.#stats = stats;
+    this.#observers = new Observers(
+      context,
+      () => journalRetentionMs(janitor.retention),
+      () => fireLoop.isBehind,
+    );
 
     const loop = (name: string, pace: Pace, pass: () => Promise<unknown>) => {
       this.#loops.push(new Loop(name, context.log, pace, pass));
@@ -128,6 +134,7 @@ export class Engine {
     loop("repair acquired", { intervalMs: 2000 }, () => repairAcquired(context));
     loop("repair blocked", costly(10_000), () => repairBlocked(context));
     loop("held attempts", POLL, () => watchers.checkHeldAttempts());
+    loop("observers", POLL, () => this.#observers.poll());
     const poll = loop("poll", POLL, () => fireLoop.poll());
     loop("trim", { intervalMs: Math.max(1000, Math.min(30_000, retention.historyMs / 10)) }, () => janitor.trim());
     loop("waiting runs", { intervalMs: 1000, restFactor: 30 }, () => this.incidents.findWaitingRuns());
@@ -159,8 +166,8 @@ export class Engine {
     return preview(this.db, namespace, spec, after, count);
   }
 
-  watch(request: WatchRequest): Promise<Watcher> {
-    return this.#watchers.open(request);
+  watch(request: WatchRequest, signal?: AbortSignal): Promise<Watcher> {
+    return this.#watchers.open(request, signal);
   }
 
   complete(namespace: string, results: Result[]): Promise<ResultAnswer[]> {
@@ -171,9 +178,8 @@ export class Engine {
     return this.#completer.heartbeat(namespace, beats);
   }
 
-  observe(namespace: string, cursor: string | undefined, signal: AbortSignal): AsyncIterable<Observation> {
-    const either = AbortSignal.any([signal, this.#draining.signal]);
-    return observe(this.#context, namespace, cursor || undefined, journalRetentionMs(this.#janitor.retention), either);
+  observe(request: ObserveRequest, signal: AbortSignal): AsyncIterable<Observation> {
+    return this.#observers.observe(request, AbortSignal.any([signal, this.#draining.signal]));
   }
 
   /** A node that is not live should be restarted. One that is not ready should be sent no calls. */

@@ -17,8 +17,8 @@ export type StoredEvent = [
   skippedCount?: number | null,
 ];
 
-/** Keeps one entry, with the longest keys, well inside one message. */
-export const EVENTS_PER_ENTRY = 250;
+/** Bounds the size of an entry, which is read whole. */
+const EVENTS_PER_ENTRY = 250;
 const REASON_LENGTH = 200;
 
 function common(run: Run | EndedRun) {

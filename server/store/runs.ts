@@ -141,10 +141,3 @@ export async function findExecuting(tx: Session, namespace: string, limit: numbe
     LIMIT ${limit}`;
   return (await rows(tx, query)).map(decodeRun);
 }
-
-export async function findRunsOfWatcher(tx: Session, namespace: string, watcherId: number): Promise<number[]> {
-  const query = sql<{ RUN_SEQ: number }>`
-    SELECT RUN_SEQ FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_QUEUE")}
-    WHERE STATE = 'EXECUTING' AND SCHED_NAME = ${namespace} AND WATCHER_ID = ${watcherId}`;
-  return (await rows(tx, query)).map((row) => row.RUN_SEQ);
-}
