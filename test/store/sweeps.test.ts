@@ -6,19 +6,20 @@ import { openDatabase } from "../../server/startup/open-database.ts";
 import { insertRows } from "../../server/store/bulk.ts";
 import { pausedJobs } from "../../server/store/job-searches.ts";
 import { findOldRuns } from "../../server/store/retention/history.ts";
-import { findEndedJobs, forgetJobs, stampEndedJobs } from "../../server/store/retention/jobs.ts";
+import { findJobsToForget, findJobsToStamp, forgetJobs, stampEndedJobs } from "../../server/store/retention/jobs.ts";
 import { rowCounter } from "../support/rows-read.ts";
 import { createDatabase, stores } from "../support/stores.ts";
 
 const CUTOFF = 100;
 
-/** A job with one trigger, and maybe a live run or one in history. Few values, so that keys tie. */
+/** A job with one trigger or none, and maybe a live run or one in history. Few values, so that keys tie. */
 const aJob = fc.record({
   namespace: fc.constantFrom("a", "b"),
   handler: fc.constantFrom("h", "H", "é"),
   editedTime: fc.constantFrom(1, 2, CUTOFF),
   renewedTime: fc.constantFrom(0, 0, CUTOFF),
-  state: fc.constantFrom("COMPLETE", "COMPLETE", "WAITING"),
+  state: fc.constantFrom("none", "none", "none", "COMPLETE", "WAITING"),
+  durable: fc.constantFrom(0, 0, 0, 1),
   next: fc.constantFrom(null, null, 1, 2),
   priority: fc.constantFrom(1, 5),
   run: fc.constantFrom("none", "none", "live", "ended"),
@@ -26,7 +27,7 @@ const aJob = fc.record({
 
 const PLAIN = { namespace: "a", handler: "h", editedTime: 1, renewedTime: 0, next: null, priority: 5, run: "none" };
 
-const isLive = ({ state, run }) => state === "WAITING" || run === "live";
+const isLive = ({ state, run, durable }) => durable === 1 || state === "WAITING" || run === "live";
 
 const SWEEPS = {
   runs: {
@@ -34,7 +35,7 @@ const SWEEPS = {
     canGo: (job) => job.namespace === "a" && job.run === "ended" && !isLive(job),
   },
   jobs: {
-    find: (db, page) => findEndedJobs(db, CUTOFF, page),
+    find: (db, page) => findJobsToForget(db, CUTOFF, page),
     canGo: (job) => !isLive(job) && job.run === "none" && Math.max(job.editedTime, job.renewedTime) < CUTOFF,
   },
 };
@@ -48,14 +49,17 @@ async function store(tx, jobs) {
   const key = (id) => ({ JOB_GROUP: "G", JOB_NAME: `${id}` });
   const occurrence = ({ handler }, id) => ({ TRIGGER_ID: id, SCHED_TIME: 0, HANDLER: handler });
   const tables = {
-    DETENT_JOBS: rowsOf(({ handler, editedTime, renewedTime }, id) => ({
+    DETENT_JOBS: rowsOf(({ handler, editedTime, renewedTime, durable = 0 }, id) => ({
       ...{ ...key(id), HANDLER: handler, EDITED_TIME: editedTime, RENEWED_TIME: renewedTime },
-      ...{ DEFINITION_HASH: "", REVISION: 1, EDITED_BY: "" },
+      ...{ DEFINITION_HASH: "", REVISION: 1, EDITED_BY: "", IS_DURABLE: durable },
     })),
-    QRTZ_TRIGGERS: rowsOf(({ state, next, priority }, id) => ({
-      ...{ ...key(id), TRIGGER_STATE: state, NEXT_FIRE_TIME: next, PRIORITY: priority },
-      ...{ TRIGGER_ID: id, TRIGGER_GROUP: "G", TRIGGER_NAME: `${id}`, TRIGGER_TYPE: "SIMPLE", START_TIME: 0 },
-    })),
+    QRTZ_TRIGGERS: rowsOf(
+      ({ state, next, priority }, id) =>
+        state !== "none" && {
+          ...{ ...key(id), TRIGGER_STATE: state, NEXT_FIRE_TIME: next, PRIORITY: priority },
+          ...{ TRIGGER_ID: id, TRIGGER_GROUP: "G", TRIGGER_NAME: `${id}`, TRIGGER_TYPE: "SIMPLE", START_TIME: 0 },
+        },
+    ),
     DETENT_RUNS: rowsOf(
       (job, id) =>
         job.run === "live" && { ...occurrence(job, id), RUN_SEQ: id, PRIORITY: 5, STATE: "QUEUED", DUE_TIME: 0 },
@@ -89,15 +93,17 @@ describe.each(stores)("on %s", (name) => {
 
   test("a round finds what can go, once, and only that is deleted", async () => {
     const { database, db } = await setUp();
-    const cases = fc.tuple(fc.array(aJob, { maxLength: 60, size: "max" }), fc.integer({ min: 1, max: 9 }));
+    const cases = fc.tuple(fc.array(aJob, { maxLength: 60, size: "max" }), fc.integer({ min: 1, max: 30 }));
     const property = fc.asyncProperty(cases, async ([jobs, size]) => {
       await db.transaction((tx) => store(tx, jobs));
       const idsOf = (chosen) => [...jobs.keys()].filter((id) => chosen(jobs[id]));
       for (const { find, canGo } of Object.values(SWEEPS)) {
         const found = (await Array.fromAsync(pagesOf(db, find, size))).flatMap((page) => page.found);
-        const going = found.filter(({ chore }) => chore !== "stamp").map(({ jobId }) => jobId);
+        const going = found.map(({ jobId }) => jobId);
         expect(going.sort((a, b) => a - b)).toEqual(idsOf(canGo));
       }
+      const toStamp = await findJobsToStamp(db, { after: undefined, size: 100 }, 100);
+      expect(toStamp.map(({ jobId }) => jobId)).toEqual(idsOf((job) => !isLive(job)));
       await db.transaction((tx) => forgetJobs(tx, [...jobs.keys()], CUTOFF));
       await db.transaction((tx) => stampEndedJobs(tx, [...jobs.keys()]));
       const left = await database.query("SELECT JOB_ID, ENDED_TIME FROM DETENT_JOBS ORDER BY JOB_ID");

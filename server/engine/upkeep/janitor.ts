@@ -7,7 +7,7 @@ import type { JobRef } from "../../store/jobs.ts";
 import { forgetThrough } from "../../store/marks.ts";
 import type { IndexKey, SearchPage, SearchResult } from "../../store/paging.ts";
 import { deleteOldRuns, findOldHistory, findOldRuns } from "../../store/retention/history.ts";
-import { findEndedJobs, forgetJobs, stampEndedJobs } from "../../store/retention/jobs.ts";
+import { findJobsToForget, findJobsToStamp, forgetJobs, stampEndedJobs } from "../../store/retention/jobs.ts";
 import { deleteOldMarks, findOldMarks } from "../../store/retention/marks.ts";
 import { otherTableTrims } from "../../store/retention/other-tables.ts";
 import { forgetClosedWatchers } from "../../store/watchers.ts";
@@ -17,6 +17,9 @@ import { DAY_MS, journalRetentionMs, type Retention, readRetention } from "./ret
 
 /** Batches shrink and grow to take about this long, so that firing never waits long for the database. */
 const TARGET_MS = 25;
+/** On a node that has had no runs for this long, the rest after a batch is only this share of the usual. */
+const QUIET_MS = 500;
+const QUIET_REST = 0.1;
 const SMALLEST_BATCH = 100;
 const BATCHES_PER_TURN = 20;
 /** How many rows a pass looks at, however many must stay. */
@@ -38,6 +41,8 @@ export class Janitor {
   /** Where each sweep stands. */
   readonly #positions = new Map<string, IndexKey>();
   #stampedAt = -Infinity;
+  /** When this node last fired, started or ended a run. */
+  #workedAt = -Infinity;
   #batch = SMALLEST_BATCH;
   #calmAt = performance.now();
 
@@ -46,6 +51,9 @@ export class Janitor {
     this.#editor = editor;
     this.retention = retention;
     this.#isBusy = isBusy;
+    context.events.on("committed", ({ changes }) => {
+      if (changes.length > 0) this.#workedAt = performance.now();
+    });
   }
 
   /** Gives each table a few batches. Says whether any has more. */
@@ -63,7 +71,7 @@ export class Janitor {
     };
     const hasMore: boolean[] = [];
     for (const { namespace, state } of await findOldHistory(db, before)) {
-      hasMore.push(await this.#trimHistory(namespace, state, cutoffOf(state, before)));
+      hasMore.push(await this.#trimHistory(namespace, state, before));
     }
     hasMore.push(await this.#turn((limit) => this.#trimMarks(before.history, limit)));
     hasMore.push(await this.#trimJobs(before.history));
@@ -72,8 +80,9 @@ export class Janitor {
     return hasMore.includes(true);
   }
 
-  #trimHistory(namespace: string, state: EndedState, cutoff: number): Promise<boolean> {
+  #trimHistory(namespace: string, state: EndedState, before: Cutoffs): Promise<boolean> {
     const { db } = this.#context;
+    const cutoff = cutoffOf(state, before);
     return this.#sweep(
       `${state} ${namespace}`,
       async (page) => {
@@ -86,7 +95,12 @@ export class Janitor {
         if (old.found.length > 0) await this.#editor.step(namespace)((tx) => forgetThrough(tx, namespace, latest));
         return old;
       },
-      (runs) => deleteOldRuns(db, runs, cutoff),
+      async (runs) => {
+        await deleteOldRuns(db, runs, cutoff);
+        // A one-shot job goes with its run, which spares the search through all jobs from finding it.
+        const jobIds = runs.filter((run) => !run.isOfLiveJob).map((run) => run.jobId);
+        if (jobIds.length > 0) await this.#editor.step(namespace)((tx) => forgetJobs(tx, jobIds, before.history));
+      },
     );
   }
 
@@ -107,13 +121,11 @@ export class Janitor {
     return this.#sweep(
       "jobs",
       async (page) => {
-        const { found, next } = await findEndedJobs(db, cutoff, page);
-        const { forget = [], stamp = [] } = Object.groupBy(found, (job) => job.chore);
         const earned = Math.floor(((clock.elapsed() - this.#stampedAt) / 1000) * STAMPS_PER_SECOND);
-        const stamped = stamp.slice(0, Math.min(earned, LIMITS.batch_size));
+        const stamped = await findJobsToStamp(db, page, Math.min(earned, LIMITS.batch_size));
         if (stamped.length > 0) this.#stampedAt = clock.elapsed();
         await this.#underJobAccess(stamped, stampEndedJobs);
-        return { found: forget, next };
+        return findJobsToForget(db, cutoff, page);
       },
       (jobs) => this.#underJobAccess(jobs, (tx, ids) => forgetJobs(tx, ids, cutoff)),
     );
@@ -166,7 +178,8 @@ export class Janitor {
     const tookMs = performance.now() - startedAt;
     const resized = Math.round(limit * (tookMs > TARGET_MS ? 0.8 : 1.2));
     this.#batch = Math.max(SMALLEST_BATCH, Math.min(resized, LIMITS.batch_size));
-    await sleep(Math.min(tookMs, TARGET_MS));
+    const isWorking = performance.now() - this.#workedAt < QUIET_MS;
+    await sleep(Math.min(tookMs, TARGET_MS) * (isWorking ? 1 : QUIET_REST));
     return true;
   }
 }

@@ -10,6 +10,7 @@ import { amongEndedRuns } from "../history.ts";
 import { jobIsLive } from "../liveness.ts";
 import { deleteOutputOfOldRuns } from "../output.ts";
 import { type IndexPath, nextKeys, type SearchPage, type SearchResult } from "../paging.ts";
+import { jobsThatMayHaveRows } from "./job-rows.ts";
 
 /** Where history is older than its cutoff. One statement, so that idle namespaces cost none each. */
 export function findOldHistory(session: Session, before: Cutoffs): Promise<{ namespace: string; state: EndedState }[]> {
@@ -25,6 +26,7 @@ export function findOldHistory(session: Session, before: Cutoffs): Promise<{ nam
 
 export interface OldRun extends Occurrence {
   endTime: number;
+  isOfLiveJob?: boolean;
 }
 
 /** The runs in one state that ended before the cutoff, less those that live jobs keep. */
@@ -46,6 +48,7 @@ export async function findOldRuns(
     FROM ${nextKeys(session, path, after, size)} ORDER BY ${sql.raw(path.order.join())}`;
   const page = await rows(session, query);
   const keptFrom = await findKeptRuns(session, new Set(state === "SKIPPED" ? [] : page.map((run) => run.jobId)));
+  for (const run of page) run.isOfLiveJob = keptFrom.has(run.jobId);
   const last = page[size - 1];
   return {
     found: page.filter((run) => run.scheduledTime < (keptFrom.get(run.jobId) ?? Infinity)),
@@ -56,11 +59,14 @@ export async function findOldRuns(
 /** For those of the jobs that live, the scheduled time from which their runs are kept. */
 async function findKeptRuns(session: Session, jobIds: Set<number>): Promise<Map<number, number>> {
   if (jobIds.size === 0) return new Map();
+  const mayHaveWork = await jobsThatMayHaveRows(session, [...jobIds], ["QRTZ_TRIGGERS", "DETENT_RUNS"]);
+  const mayLive = sql`(IS_DURABLE = 1 OR JOB_ID IN ${idList(jobIds.intersection(mayHaveWork))})`;
   const query = sql<{ JOB_ID: number; KEPT_FROM: number | null }>`
     SELECT JOB_ID, (
       SELECT SCHED_TIME FROM DETENT_HISTORY h ${session.dialect.use("PRIMARY")} WHERE h.JOB_ID = x.JOB_ID AND STATE <> 'SKIPPED'
       ORDER BY h.JOB_ID DESC, SCHED_TIME DESC LIMIT 1 OFFSET ${sql.lit(RUNS_KEPT_BY_LIVE_JOB - 1)}) AS KEPT_FROM
-    FROM DETENT_JOBS x ${session.dialect.use("PRIMARY")} WHERE JOB_ID IN ${idList(jobIds)} AND ${jobIsLive(session, "x")}`;
+    FROM DETENT_JOBS x ${session.dialect.use("PRIMARY")}
+    WHERE JOB_ID IN ${idList(jobIds)} AND CASE WHEN ${mayLive} THEN ${jobIsLive(session, "x")} ELSE 0 END`;
   return new Map((await rows(session, query)).map((row) => [row.JOB_ID, row.KEPT_FROM ?? -Infinity]));
 }
 

@@ -4,12 +4,13 @@
 import { sql } from "kysely";
 import { deleteRows, updateRows } from "../bulk.ts";
 import type { Condition } from "../conditions.ts";
-import { idList, rows, type Session } from "../database.ts";
+import { idList, rows, type Session, write } from "../database.ts";
 import type { JobRef } from "../jobs.ts";
 import { jobIsLive } from "../liveness.ts";
 import { deleteMarksOfJobs } from "../marks.ts";
 import type { SearchPage, SearchResult } from "../paging.ts";
 import { searchColumn } from "../paging.ts";
+import { jobsThatMayHaveRows } from "./job-rows.ts";
 
 /** An ended job is remembered while any run refers to it, and for the retention after it was last edited or renewed. */
 function canBeForgotten(session: Session, cutoff: number): Condition {
@@ -22,26 +23,52 @@ function canBeForgotten(session: Session, cutoff: number): Condition {
 
 const lacksEndTime = (session: Session): Condition => sql`(x.ENDED_TIME = 0 AND NOT ${jobIsLive(session, "x")})`;
 
-type EndedJob = JobRef & { chore: "forget" | "stamp" };
-
-/** Among the next jobs of any namespace, those that can be forgotten, and those whose row does not show their end yet. */
-export async function findEndedJobs(
+async function searchJobs(
   session: Session,
-  cutoff: number,
+  keep: Condition,
   { after, size }: SearchPage,
-): Promise<SearchResult<EndedJob>> {
-  const select = sql`SCHED_NAME AS namespace, JOB_ID AS jobId,
-    CASE WHEN ${canBeForgotten(session, cutoff)} THEN 'forget' WHEN ${lacksEndTime(session)} THEN 'stamp' END AS chore`;
-  const { found, cursor } = await searchColumn<EndedJob>(
+  limit: number,
+): Promise<SearchResult<JobRef>> {
+  const select = sql`SCHED_NAME AS namespace, JOB_ID AS jobId`;
+  const { found, cursor } = await searchColumn<JobRef>(
     session,
-    { table: "DETENT_JOBS", index: "PRIMARY", column: "JOB_ID", select, stride: size - 1, limit: size },
+    { table: "DETENT_JOBS", index: "PRIMARY", column: "JOB_ID", select, keep, stride: size - 1, limit },
     after?.[0] ?? undefined,
   );
-  return { found: found.filter((job) => job.chore), next: cursor === undefined ? undefined : [cursor] };
+  return { found, next: cursor === undefined ? undefined : [cursor] };
 }
 
-/** Run it under JOB_ACCESS. It looks again, since a job may have been scheduled anew after it was found. */
+/** Among the next jobs of any namespace, those that can be forgotten. */
+export function findJobsToForget(session: Session, cutoff: number, page: SearchPage): Promise<SearchResult<JobRef>> {
+  return searchJobs(session, canBeForgotten(session, cutoff), page, page.size);
+}
+
+/** Among the same jobs, the first few whose rows do not show their end yet. */
+export async function findJobsToStamp(session: Session, page: SearchPage, limit: number): Promise<JobRef[]> {
+  return limit > 0 ? (await searchJobs(session, lacksEndTime(session), page, limit)).found : [];
+}
+
+/** Deletes those of the jobs that can be forgotten. Run it under JOB_ACCESS, without which a job could gain a row. */
 export async function forgetJobs(tx: Session, ids: number[], cutoff: number): Promise<void> {
+  const mayHaveRows = await jobsThatMayHaveRows(tx, ids, [
+    "QRTZ_TRIGGERS",
+    "DETENT_RUNS",
+    "DETENT_HISTORY",
+    "DETENT_MARKS",
+  ]);
+  const { bare, others } = Object.groupBy(new Set(ids), (id) => (mayHaveRows.has(id) ? "others" : "bare"));
+  if (others) await forgetJobsWithRows(tx, others, cutoff);
+  if (!bare) return;
+  // With no trigger and no run, a job lives only by being durable.
+  const hasEnded = sql`(IS_DURABLE = 0 OR ENDED_TIME <> 0)`;
+  await write(
+    tx,
+    sql`DELETE FROM DETENT_JOBS
+      WHERE JOB_ID IN ${idList(bare)} AND EDITED_TIME < ${cutoff} AND RENEWED_TIME < ${cutoff} AND ${hasEnded}`,
+  );
+}
+
+async function forgetJobsWithRows(tx: Session, ids: number[], cutoff: number): Promise<void> {
   const query = sql<{ JOB_ID: number; TRIGGERS: number | null; MARKS: number | null }>`
     SELECT JOB_ID, (SELECT 1 FROM QRTZ_TRIGGERS t WHERE t.JOB_ID = x.JOB_ID LIMIT 1) AS TRIGGERS,
       (SELECT 1 FROM DETENT_MARKS m WHERE m.JOB_ID = x.JOB_ID LIMIT 1) AS MARKS
