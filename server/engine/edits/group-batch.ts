@@ -7,7 +7,7 @@ import type { Transaction } from "../transaction.ts";
 import { deleteWork, type GroupWork, pauseWork, prepareGroups, replaceWork } from "./groups.ts";
 import { wantedBy } from "./job-commands.ts";
 import { RequestLog } from "./request-log.ts";
-import { Workspace } from "./workspace.ts";
+import { fitInSlice, Workspace } from "./workspace.ts";
 
 const MAX_GROUPS = 200;
 /** Applies to the stored jobs, and again to the submitted ones. */
@@ -44,7 +44,8 @@ export async function applyGroupEdits(
   edits: Iterable<Edit>,
 ): Promise<{ count: number; jobs: number }> {
   const { batch, members } = await fitBatch(tx, takeIndependent(edits));
-  if (batch.length === 0) return { count: 0, jobs: 0 };
+  const jobIds = members.map(({ jobId }) => jobId);
+  if (batch.length === 0 || !(await fitInSlice(tx, jobIds))) return { count: 0, jobs: 0 };
   const requests = await RequestLog.load(
     tx,
     batch.map(({ edit }) => edit),
@@ -52,12 +53,13 @@ export async function applyGroupEdits(
   const fresh = batch.filter(({ edit }) => !requests.recall<Answer>(edit));
   const stale = await prepareGroups(tx, new Map(fresh.map(({ group, work }) => [group, work])));
   const submitted = fresh.flatMap((each) => each.submitted);
-  const workspace = await Workspace.load(tx, { ...wantedBy(submitted), jobIds: members.map(({ jobId }) => jobId) });
+  const workspace = await Workspace.load(tx, { ...wantedBy(submitted), jobIds });
   const jobsOf = Map.groupBy(workspace.jobs, (job) => job.key.group);
-  for (const { edit, group, work } of fresh) {
+  for (const { edit, group, work, submitted } of fresh) {
     for (const job of stale.has(group) ? [] : (jobsOf.get(group) ?? []))
       work.collect(workspace.edit(job.key, edit, work.visit));
-    requests.remember(edit, stale.has(group) ? { outcome: "stale" } : work.finish(workspace));
+    if (!stale.has(group)) work.submit?.(workspace, submitted);
+    requests.remember(edit, stale.has(group) ? { outcome: "stale" } : work.finish());
   }
   await workspace.save();
   await requests.save();

@@ -1,6 +1,6 @@
 // The commands on a whole group. group-batch.ts applies the same parts to many small groups at once.
 
-import type { Answer, Edit, WideCommand } from "../../domain/commands.ts";
+import type { Answer, Edit, ScheduleCommand, WideCommand } from "../../domain/commands.ts";
 import { deleteJob } from "../../domain/edits/definitions.ts";
 import type { JobDraft } from "../../domain/edits/draft.ts";
 import { applyPauses, lift } from "../../domain/edits/pauses.ts";
@@ -30,8 +30,9 @@ export interface GroupWork {
   prepare(tx: Transaction, group: Group): Group | "stale" | undefined;
   visit(draft: JobDraft): Visited;
   collect(visited: Visited): void;
-  /** Only ReplaceGroup uses the workspace, for the jobs that it submits. */
-  finish(workspace?: Workspace): Answer;
+  /** Stores the next of the jobs that a ReplaceGroup submits. */
+  submit?(workspace: Workspace, jobs: ScheduleCommand[]): void;
+  finish(): Answer;
 }
 
 export function pauseWork({ actor }: Edit, name: string, paused: boolean): GroupWork {
@@ -79,22 +80,25 @@ export function deleteWork(keep?: Set<string>, version?: bigint): GroupWork {
 export function replaceWork(edit: Edit, command: ReplaceGroup): GroupWork {
   const { version } = command;
   const removal = deleteWork(new Set(command.jobs.map(({ job }) => keyId(job.key))), version);
+  const jobs: Answer[] = [];
   return {
     ...removal,
     prepare(_, group) {
       if (version === undefined) return undefined;
       return group.version !== undefined && version < group.version ? "stale" : { ...group, version };
     },
-    finish(workspace) {
-      const { count, begun } = removal.finish();
-      const jobs = command.jobs.map((job, index) => {
+    submit(workspace, next) {
+      for (const job of next) {
         try {
           const submitted = { ...job, replace: true, version: job.version ?? version };
-          return applyJobCommand(workspace as Workspace, { ...edit, command: submitted }, true);
+          jobs.push(applyJobCommand(workspace, { ...edit, command: submitted }, true));
         } catch (error) {
-          throw error instanceof Refusal ? error.within(`jobs[${index}]`) : error;
+          throw error instanceof Refusal ? error.within(`jobs[${jobs.length}]`) : error;
         }
-      });
+      }
+    },
+    finish() {
+      const { count, begun } = removal.finish();
       const changed = count !== 0 || jobs.some(({ outcome }) => outcome === "created" || outcome === "updated");
       return { outcome: changed ? "updated" : "unchanged", jobs, count, begun };
     },
@@ -141,8 +145,6 @@ export async function replaceGroup(tx: Transaction, edit: Edit, command: Replace
   const work = replaceWork(edit, command);
   if ((await prepareGroups(tx, new Map([[command.group, work]]))).size > 0) return { outcome: "stale" };
   await visitGroup((each) => each(tx), edit, command.group, work);
-  const workspace = await Workspace.load(tx, wantedBy(command.jobs));
-  const answer = work.finish(workspace);
-  await workspace.save();
-  return answer;
+  for await (const [workspace, jobs] of Workspace.inSlices(tx, command.jobs, wantedBy)) work.submit?.(workspace, jobs);
+  return work.finish();
 }

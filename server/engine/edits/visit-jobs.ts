@@ -51,10 +51,10 @@ export async function visitJobs<T>(
       for (const { search, cursor } of ahead) {
         const page = await search(tx, cursor);
         if (page.cursor !== undefined) rest.push({ search, cursor: page.cursor });
-        if (page.jobs.length === 0) continue;
-        const workspace = await Workspace.load(tx, { jobIds: page.jobs.map((job) => job.jobId) });
-        for (const job of workspace.jobs) results.push(workspace.edit(job.key, author, visit));
-        await workspace.save();
+        const jobIds = page.jobs.map((job) => job.jobId);
+        for await (const workspace of Workspace.ofJobIds(tx, jobIds)) {
+          for (const job of workspace.jobs) results.push(workspace.edit(job.key, author, visit));
+        }
       }
       return { results, rest };
     });
