@@ -2,7 +2,9 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import prettyMs from "pretty-ms";
+import { summaryOf } from "../domain/incidents/notices.ts";
 import { readNow, type Session } from "../store/database.ts";
+import { findOpenIncidents } from "../store/incidents/listing.ts";
 import {
   type FirstTrigger,
   findFirstTriggers,
@@ -70,12 +72,18 @@ export async function diagnose(session: Session, namespaces: Namespaces): Promis
     await checkInbox(scope),
     await checkSnapshots(scope),
     await checkDurability(session),
+    await checkIncidents(scope),
   ];
 }
 
-function verdict(name: string, problems: string[], texts: { healthy: string; remedy: string }): Check {
+function verdict(
+  name: string,
+  problems: string[],
+  texts: { healthy: string; remedy: string },
+  total = problems.length,
+): Check {
   if (problems.length === 0) return { name, healthy: true, finding: texts.healthy };
-  const rest = problems.length > NAMED_PROBLEMS ? [`and ${problems.length - NAMED_PROBLEMS} more`] : [];
+  const rest = total > NAMED_PROBLEMS ? [`and ${total - NAMED_PROBLEMS} more`] : [];
   const finding = [...problems.slice(0, NAMED_PROBLEMS), ...rest].join("; ");
   return { name, healthy: false, finding, remedy: texts.remedy };
 }
@@ -258,4 +266,14 @@ async function checkDurability(session: Session): Promise<Check> {
     healthy: "each commit is synced to disk before it is answered",
     remedy: "Connect to the primary, and set innodb_flush_log_at_trx_commit = 1 and sync_binlog = 1 on it.",
   });
+}
+
+async function checkIncidents({ session, now, namespaces }: Scope): Promise<Check> {
+  const { newest, count } = await findOpenIncidents(session, namespaces, NAMED_PROBLEMS);
+  const problems = newest.map(
+    (incident) =>
+      `for ${span(now - incident.openedTime)} in the namespace ${incident.namespace}, ${summaryOf(incident)}`,
+  );
+  const remedy = 'List them with "detent incidents", and ask "detent explain" about each job.';
+  return verdict("incidents", problems, { healthy: "no incident is open", remedy }, count);
 }

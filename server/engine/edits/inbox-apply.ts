@@ -67,6 +67,7 @@ export class InboxApplier {
         error: refusal && cut(`${refusal.reason}: ${refusal.describe()}`),
       }));
       await markInbox(tx, marks, tx.now);
+      tx.signs.noteInboxCommands(rows, marks);
       return { held, outcomes, pending };
     });
 
