@@ -3,6 +3,7 @@ import { type Calendar, checkCalendar } from "../../schedule/index.ts";
 import { decodeCalendar } from "../calendars.ts";
 import { rows, type Session, textList } from "../database.ts";
 import type { Tables } from "../tables.ts";
+import { weighCalendars } from "../weights.ts";
 import { type Listing, listFrom, loadBy, type PageRequest } from "./listing.ts";
 
 /** A calendar whose row is corrupt has only its name. */
@@ -10,10 +11,11 @@ export type ListedCalendar = Calendar | { name: string; corrupt: true };
 
 export function listCalendars(session: Session, namespace: string, page: PageRequest): Listing<ListedCalendar> {
   const load = loadBy("CALENDAR_NAME", (names: string[]) => findCalendars(session, namespace, names));
+  const weigh = loadBy("CALENDAR_NAME", (names: string[]) => weighCalendars(session, namespace, names));
   const ranges = [sql`SCHED_NAME = ${namespace}`];
   return listFrom(
     session,
-    [{ table: "QRTZ_CALENDARS", index: "PRIMARY", ranges, order: ["CALENDAR_NAME"], load }],
+    [{ table: "QRTZ_CALENDARS", index: "PRIMARY", ranges, order: ["CALENDAR_NAME"], load, weigh }],
     page,
   );
 }

@@ -8,6 +8,7 @@ import { jobIsLive } from "../liveness.ts";
 import { decodeRun } from "../runs.ts";
 import type { JobRow, RunRow } from "../tables.ts";
 import { findTriggersOfJobs } from "../triggers.ts";
+import { weighJobsToList } from "../weights.ts";
 import {
   beginsWith,
   type Listing,
@@ -74,7 +75,7 @@ export async function* listJobs(session: Session, filter: JobFilter, page: PageR
     };
   }
   const load = loadBy("JOB_ID", (ids: number[]) => findLiveJobs(session, ids, withData));
-  const source = { table: "DETENT_JOBS", ...path, id: "JOB_ID", load } as const;
+  const source = { table: "DETENT_JOBS", ...path, id: "JOB_ID", load, weigh: jobWeigher(session, withData) } as const;
   const stoppedAt = yield* listFrom(session, [source], page, ROW_BUDGET);
 
   // The index also holds the jobs that have ended. Where they crowd out the live ones, those are found directly.
@@ -121,9 +122,13 @@ function searchJobs(session: Session, filter: JobFilter, page: PageRequest): Lis
     ...(search || !namePrefix ? [byGroup] : []),
   ];
   const load = loadBy("JOB_ID", (ids: number[]) => (ended ? findEndedJobs : findLiveJobs)(session, ids, withData));
-  const sources = paths.map((path) => ({ table: "DETENT_JOBS", ...path, id: "JOB_ID", load }) as const);
+  const weigh = jobWeigher(session, withData);
+  const sources = paths.map((path) => ({ table: "DETENT_JOBS", ...path, id: "JOB_ID", load, weigh }) as const);
   return listFrom(session, sources, page);
 }
+
+const jobWeigher = (session: Session, withData: boolean) =>
+  loadBy("JOB_ID", (ids: number[]) => weighJobsToList(session, ids, withData));
 
 async function findJobs(session: Session, ids: number[], withData: boolean): Promise<ListedJob["job"][]> {
   const query = sql<JobRow>`

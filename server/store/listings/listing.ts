@@ -28,7 +28,12 @@ export interface ListingSource<Item> extends IndexPath {
   keep?: (Condition | undefined)[];
   /** An item for each key, or undefined where the row has gone since. */
   load(keys: RowKey[]): Promise<(Item | undefined)[]>;
+  /** For items that may be large: what `load` would read for each key, in the units of weights.ts. */
+  weigh?(keys: RowKey[]): Promise<(number | undefined)[]>;
 }
+
+/** A page ends once its items weigh this much, which bounds its memory. */
+const PAGE_WEIGHT = 6000;
 
 /** How many rows one page may test once it has an item, which is also the most that one statement reads. */
 export const ROW_BUDGET = 5000;
@@ -58,6 +63,7 @@ export async function* listFrom<Item>(
     throw invalid("page_token", "is not a token of this listing");
   }
   let budget = searchBudget;
+  let weight = 0;
   for (const [number, source] of sources.entries()) {
     if (number < Number(first)) continue;
     const valuesOf = (key: RowKey) => source.order.map((term) => key[columnOf(term)] as string | number);
@@ -66,9 +72,16 @@ export async function* listFrom<Item>(
       const kept = window.filter((key) => key.KEPT);
       while (kept.length > 0) {
         const keys = kept.splice(0, Math.min(page.size + 1, LOAD_AT_ONCE));
+        const weights = (await source.weigh?.(keys)) ?? [];
+        const last = weights.findIndex((each = 0) => {
+          weight += each;
+          return weight > PAGE_WEIGHT;
+        });
+        if (last >= 0) keys.length = last + 1;
         for (const [index, item] of (await source.load(keys)).entries()) {
           if (item !== undefined) yield { item, position: [number, ...valuesOf(keys[index] as RowKey)] };
         }
+        if (last >= 0) return [number, ...valuesOf(keys[last] as RowKey)];
       }
       budget -= window.length;
       if (window.some((key) => key.KEPT)) budget = Math.min(budget, ROW_BUDGET);
@@ -93,7 +106,7 @@ function selectNextKeys(session: Session, source: ListingSource<unknown>, after:
     FROM ${nextKeys(session, source, after, limit)} ${tested} ${orderBy(source.order, limit)}`;
 }
 
-/** A source's `load` for rows that one column identifies. */
+/** A source's `load` or `weigh`, for rows that one column identifies. */
 export function loadBy<Id extends string | number, Item>(
   column: string,
   find: (ids: Id[]) => Promise<Map<Id, Item>>,
