@@ -1,10 +1,13 @@
-import type { EventEmitter } from "node:events";
+import { EventEmitter } from "node:events";
 import type { Logger } from "pino";
+import type { Author } from "../domain/commands.ts";
 import type { Database } from "../store/database.ts";
+import { ActiveNamespaces } from "./active-namespaces.ts";
 import type { Clock } from "./clock.ts";
+import { CrowdRanks } from "./crowd-ranks.ts";
 import type { EngineEvents, RecoveryKind } from "./events.ts";
 import type { Ids } from "./ids.ts";
-import type { SettingsCache } from "./settings-cache.ts";
+import { SettingsCache } from "./settings-cache.ts";
 import type { Tokens } from "./tokens.ts";
 
 /** What every service of a node is handed. */
@@ -18,8 +21,23 @@ export interface Context {
   ids: Ids;
   tokens: Tokens;
   settings: SettingsCache;
+  crowdRanks: CrowdRanks;
+  activeNamespaces: ActiveNamespaces;
+  /** The edits that met a run committed ahead, and the instants as of which they were judged. */
+  judgedTimes: WeakMap<Author, number>;
   events: EventEmitter<EngineEvents>;
   log: Logger;
+}
+
+/** The parts of a context that begin empty. */
+export function newMemory(): Pick<Context, "settings" | "crowdRanks" | "activeNamespaces" | "judgedTimes" | "events"> {
+  return {
+    settings: new SettingsCache(),
+    crowdRanks: new CrowdRanks(),
+    activeNamespaces: new ActiveNamespaces(),
+    judgedTimes: new WeakMap(),
+    events: new EventEmitter(),
+  };
 }
 
 export function reportRecovery({ log, events }: Context, kind: RecoveryKind, count: number): void {

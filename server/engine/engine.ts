@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { EventEmitter } from "node:events";
+import type { EventEmitter } from "node:events";
 import { hostname } from "node:os";
 import type { Logger } from "pino";
 import type {
@@ -20,21 +20,22 @@ import { readTokenSecret } from "../store/installation.ts";
 import { findAcquiredBy, returnToWaiting } from "../store/triggers.ts";
 import { Clock } from "./clock.ts";
 import { Completer } from "./complete/completer.ts";
-import type { Context } from "./context.ts";
+import { type Context, newMemory } from "./context.ts";
 import { Dispatcher } from "./dispatch/dispatcher.ts";
 import type { Watcher } from "./dispatch/watcher.ts";
 import { Watchers } from "./dispatch/watchers.ts";
+import { awaitInstants } from "./edits/await-instants.ts";
 import { Editor } from "./edits/editor.ts";
 import { Inbox } from "./edits/inbox.ts";
 import type { EngineEvents } from "./events.ts";
 import { FireLoop } from "./fire/fire-loop.ts";
+import { POLL } from "./fire/poller.ts";
 import { Ids } from "./ids.ts";
 import { IncidentKeeper } from "./incidents/incident-keeper.ts";
 import { Loop, type Pace } from "./loop.ts";
 import type { Observation, ObserveRequest } from "./observe/observer.ts";
 import { Observers } from "./observe/observers.ts";
 import { preview } from "./preview.ts";
-import { SettingsCache } from "./settings-cache.ts";
 import { Tokens } from "./tokens.ts";
 import { Janitor } from "./upkeep/janitor.ts";
 import { CHECK_IN_MS, Membership } from "./upkeep/membership.ts";
@@ -54,9 +55,6 @@ export interface EngineOptions {
   retention?: Partial<Retention>;
 }
 
-/** How soon a node notices what another has stored. */
-const POLL: Pace = { intervalMs: 100, restFactor: 4, maxIntervalMs: 1000 };
-
 /** One node's scheduler. It wires the services together, and holds no logic of its own. */
 export class Engine {
   readonly name: string;
@@ -67,6 +65,7 @@ export class Engine {
   readonly #observers: Observers;
   readonly #membership: Membership;
   readonly #editor: Editor;
+  readonly #inbox: Inbox;
   readonly #completer: Completer;
   readonly #watchers: Watchers;
   readonly #dispatcher: Dispatcher;
@@ -89,13 +88,13 @@ export class Engine {
       clock,
       ids: new Ids(db),
       tokens: new Tokens(await readTokenSecret(db)),
-      settings: new SettingsCache(),
-      events: new EventEmitter(),
+      ...newMemory(),
       log: logger,
     });
     await engine.#context.ids.restock();
     await engine.#membership.join();
     for (const loop of engine.#loops) loop.wake();
+    engine.#inbox.start();
     return engine;
   }
 
@@ -106,8 +105,9 @@ export class Engine {
     this.#editor = new Editor(context);
     const membership = new Membership(context, version);
     const watchers = new Watchers(context);
-    const dispatcher = new Dispatcher(context, watchers);
-    const fireLoop = new FireLoop(context, dispatcher, new Inbox(context, decodeInbox));
+    this.#inbox = new Inbox(context, decodeInbox);
+    const dispatcher = new Dispatcher(context, watchers, this.#inbox);
+    const fireLoop = new FireLoop(context, dispatcher, this.#inbox);
     const stats = new Stats(context);
     const janitor = new Janitor(context, this.#editor, retention, () => fireLoop.isBehind);
     const zones = new ZoneRefitter(context, this.#editor);
@@ -120,7 +120,7 @@ export class Engine {
       () => fireLoop.isBehind,
     );
 
-    const loop = (name: string, pace: Pace, pass: () => Promise<unknown>) => {
+    const loop = (name: string, pace: Pace | (() => Pace), pass: () => Promise<unknown>) => {
       this.#loops.push(new Loop(name, context.log, pace, pass));
       return this.#loops.at(-1) as Loop;
     };
@@ -135,7 +135,11 @@ export class Engine {
     loop("repair blocked", costly(10_000), () => repairBlocked(context));
     loop("held attempts", POLL, () => watchers.checkHeldAttempts());
     loop("observers", POLL, () => this.#observers.poll());
-    const poll = loop("poll", POLL, () => fireLoop.poll());
+    const poll = loop(
+      "poll",
+      () => fireLoop.poller.pace,
+      () => fireLoop.poll(),
+    );
     loop("trim", { intervalMs: Math.max(1000, Math.min(30_000, retention.historyMs / 10)) }, () => janitor.trim());
     loop("waiting runs", { intervalMs: 1000, restFactor: 30 }, () => this.incidents.findWaitingRuns());
     loop("review troubles", costly(1000), () => this.incidents.review());
@@ -150,16 +154,20 @@ export class Engine {
     return this.#context.clock.now();
   }
 
-  edit(edit: Edit, signal?: AbortSignal): Promise<Answer> {
-    return this.#editor.edit(edit, signal);
+  async edit(edit: Edit, signal?: AbortSignal): Promise<Answer> {
+    const answer = await this.#editor.edit(edit, signal);
+    await awaitInstants(this.#context, [edit]);
+    return answer;
   }
 
-  editAll(
+  async editAll(
     edits: Edit<ScheduleCommand>[],
     options: { independent?: boolean; validateOnly?: boolean; requestId?: string },
     signal?: AbortSignal,
   ): Promise<(Answer | Refusal)[]> {
-    return this.#editor.editAll(edits, options, signal);
+    const answers = await this.#editor.editAll(edits, options, signal);
+    await awaitInstants(this.#context, edits);
+    return answers;
   }
 
   preview(namespace: string, spec: TriggerSpec, after: number, count: number): Promise<number[]> {
@@ -167,6 +175,7 @@ export class Engine {
   }
 
   watch(request: WatchRequest, signal?: AbortSignal): Promise<Watcher> {
+    this.#fireLoop.poller.scope.remind(request.namespace, this.now());
     return this.#watchers.open(request, signal);
   }
 
@@ -184,7 +193,11 @@ export class Engine {
 
   /** A node that is not live should be restarted. One that is not ready should be sent no calls. */
   health(): { live: boolean; ready: boolean; problem?: string } {
-    const stalled = this.#dispatcher.stalled ? "fire" : this.#loops.find((loop) => loop.stalled)?.name;
+    const stalled = this.#dispatcher.stalled
+      ? "fire"
+      : this.#inbox.stalled
+        ? "inbox"
+        : this.#loops.find((loop) => loop.stalled)?.name;
     if (stalled) return { live: false, ready: false, problem: `the ${stalled} loop has stalled` };
     if (this.#draining.signal.aborted) return { live: true, ready: false, problem: "this node is stopping" };
     if (this.#membership.connected) return { live: true, ready: true };
@@ -193,14 +206,16 @@ export class Engine {
 
   /** For a clock that is moved by hand: runs every service until none has anything left to do. */
   async settle(): Promise<void> {
-    do for (const loop of this.#loops) await loop.finish();
-    while (await this.#fireLoop.passEverywhere());
+    do {
+      await this.#inbox.settle();
+      for (const loop of this.#loops) await loop.finish();
+    } while (await this.#fireLoop.passEverywhere());
   }
 
   /** The first half of a clean stop: fires no more, and ends the streams. Edits and results are still taken. */
   drain(): Promise<void> {
     this.#drained ??= this.#orLog(async () => {
-      await this.#halt();
+      await this.#halt(true);
       await this.#watchers.drain();
       const acquired = await findAcquiredBy(this.db, this.name);
       await this.db.transaction((tx) => returnToWaiting(tx, acquired, "ACQUIRED"));
@@ -210,15 +225,15 @@ export class Engine {
 
   /** Without `drain` first, it leaves the database as a crash would. The caller then closes the database. */
   async stop(): Promise<void> {
-    await (this.#drained ?? this.#halt());
+    await (this.#drained ?? this.#halt(false));
     this.#watchers.endAll();
     if (this.#drained) await this.#orLog(() => this.#stats.save().then(() => this.#membership.leave()));
   }
 
-  async #halt(): Promise<void> {
+  async #halt(isClean: boolean): Promise<void> {
     this.#draining.abort();
     this.#fireLoop.stop();
-    await Promise.all([this.#dispatcher.stop(), ...this.#loops.map((loop) => loop.stop())]);
+    await Promise.all([this.#dispatcher.stop(isClean), this.#inbox.stop(), ...this.#loops.map((loop) => loop.stop())]);
   }
 
   /** What a stopping node fails to hand over, its peers recover. */

@@ -4,6 +4,9 @@ import { messageOf, Refusal } from "../errors.ts";
 /** Every statement has a deadline, so a pass that takes this long is stuck on something else. */
 export const STALL_MS = 120_000;
 
+/** How long to wait after a transaction has failed. */
+export const FAILURE_PAUSE_MS = 250;
+
 export interface Pace {
   intervalMs: number;
   /** Rests at least this many times as long as a pass took, so that a costly pass cannot crowd out firing. */
@@ -38,7 +41,7 @@ export class FailureLog {
 export class Loop {
   readonly name: string;
   readonly #pass: () => Promise<unknown>;
-  readonly #pace: Pace;
+  readonly #pace: () => Pace;
   readonly #failures: FailureLog;
   #timer: NodeJS.Timeout | undefined;
   #running: Promise<unknown> | undefined;
@@ -46,10 +49,10 @@ export class Loop {
   #woken = false;
   #stopped = false;
 
-  constructor(name: string, log: Logger, pace: Pace, pass: () => Promise<unknown>) {
+  constructor(name: string, log: Logger, pace: Pace | (() => Pace), pass: () => Promise<unknown>) {
     this.name = name;
     this.#pass = pass;
-    this.#pace = pace;
+    this.#pace = typeof pace === "function" ? pace : () => pace;
     this.#failures = new FailureLog(log, name);
   }
 
@@ -85,7 +88,7 @@ export class Loop {
     this.#woken = false;
     this.#startedAt = performance.now();
     this.#running = this.#attempt().then((more) => {
-      const { intervalMs, restFactor = 0, maxIntervalMs = 15_000 } = this.#pace;
+      const { intervalMs, restFactor = 0, maxIntervalMs = 15_000 } = this.#pace();
       const tookMs = performance.now() - this.#startedAt;
       const restMs = Math.max(intervalMs - tookMs, Math.min(tookMs * restFactor, maxIntervalMs));
       this.#running = undefined;

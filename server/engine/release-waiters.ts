@@ -7,12 +7,7 @@ import type { Session } from "../store/database.ts";
 import { saveMarks } from "../store/marks.ts";
 import type { RowChanges } from "../store/row-changes.ts";
 import { lockRunsOfJobs } from "../store/runs.ts";
-import {
-  findTriggersAwaitingRuns,
-  returnToWaiting,
-  type TriggerRef,
-  tryLockCompleteTriggers,
-} from "../store/triggers.ts";
+import { findTriggersAwaitingRuns, returnToWaiting, type TriggerRef, tryLockTriggers } from "../store/triggers.ts";
 
 /** The part of a transaction that releasing needs. */
 interface ReleasingTransaction extends Session {
@@ -43,9 +38,9 @@ export async function releaseWaiters(tx: ReleasingTransaction, jobIds: Set<numbe
   await removeSpentTriggers(tx, spent);
 }
 
-/** Each leaves its mark, unless its job's row holds that already. */
+/** Each leaves its mark, unless its job's row holds that already. An edit that has one locked removes it itself. */
 async function removeSpentTriggers(tx: ReleasingTransaction, spent: TriggerRef[]): Promise<void> {
-  const triggers = await tryLockCompleteTriggers(tx, spent);
+  const triggers = await tryLockTriggers(tx, spent, "COMPLETE");
   for (const trigger of triggers) tx.triggers.put(trigger.id, trigger, undefined);
   const unmarked = triggers.filter((trigger) => bareOneShotTime(trigger) === undefined);
   await saveMarks(

@@ -20,6 +20,7 @@ import type { Activity } from "./events.ts";
 import { trackIncidents } from "./incidents/track.ts";
 import { journalEntries } from "./journal.ts";
 import { releaseWaiters } from "./release-waiters.ts";
+import type { Committer } from "./shared-commits.ts";
 
 /**
  * What a transaction holds from its start:
@@ -51,6 +52,10 @@ export class Transaction implements Session {
   audit: EditRecord[] = [];
   /** Jobs in which a trigger has finished with no new run, so that no run's end may be left to remove it. */
   finishedJobIds = new Set<number>();
+  /** The handlers of the jobs that it has fired, by job id. Those of the jobs that it edits are among `jobs`. */
+  readonly handlers = new Map<number, string>();
+  /** Other namespaces' work is in the same transaction of the database, and waits for this. */
+  isShared = false;
   #settings: Settings | undefined;
 
   constructor(context: Context, session: Session, namespace: string, status: NamespaceStatus) {
@@ -76,6 +81,17 @@ export class Transaction implements Session {
   /** Whether it has written any change to a run, or any record of skips. */
   get changedRuns(): boolean {
     return this.activity.changes.length + this.activity.ended.length > 0;
+  }
+
+  /** Whether it has left a trigger or a run for some node to take up. */
+  get leavesWork(): boolean {
+    return (
+      this.activity.nextFireTime < Infinity || this.activity.changes.some(({ after }) => after?.state === "QUEUED")
+    );
+  }
+
+  get isObserved(): boolean {
+    return (this.status.observedUntil ?? 0) > this.now;
   }
 
   newId(): number {
@@ -116,7 +132,10 @@ export class Transaction implements Session {
     [this.jobs, this.triggers, this.runs] = [new RowChanges(), new RowChanges(), new RowChanges()];
     [this.ended, this.audit] = [[], []];
     await saveJobs(this, jobs);
-    await saveTriggers(this, triggers);
+    await saveTriggers(this, triggers, (trigger) => {
+      const handler = this.handlers.get(trigger.jobId) ?? jobs.current(trigger.jobId, undefined)?.handler;
+      return this.context.crowdRanks.next(trigger, handler ?? "");
+    });
     await saveRuns(this, runs);
     await saveHistory(this, ended);
     await saveEditRecords(this, audit);
@@ -147,9 +166,10 @@ export async function transact<T>(
   namespace: string,
   mode: Mode,
   work: (tx: Transaction) => Promise<T>,
+  committer: Committer = context.db,
 ): Promise<T> {
   await context.ids.restock();
-  const done = await context.db.transaction(async (session) => {
+  const done = await committer.transaction(async (session, isShared = false) => {
     const [hasLock, status] = await Promise.all([
       mode === "create"
         ? shareJobAccess(session, namespace)
@@ -159,17 +179,21 @@ export async function transact<T>(
     if (!hasLock || !status) return NO_NAMESPACE;
     context.clock.observe(status.now);
     const tx = new Transaction(context, session, namespace, status);
+    tx.isShared = isShared;
     const result = await work(tx);
     await tx.flush();
     if (await trackIncidents(tx)) await tx.flush();
-    const entries = (status.observedUntil ?? 0) > tx.now ? journalEntries(tx.activity) : [];
+    const isNews = mode === "edit" || tx.leavesWork;
+    const announced = isNews && (await context.activeNamespaces.announce(tx, namespace, context.ids));
+    const entries = tx.isObserved ? journalEntries(tx.activity) : [];
     if (entries.length > 0) await appendToJournal(tx, namespace, entries, tx.now);
-    return { result, activity: tx.activity };
+    return { result, activity: tx.activity, announced };
   });
   if (done === NO_NAMESPACE) {
     await context.db.transaction((session) => createNamespace(session, namespace));
-    return transact(context, namespace, mode, work);
+    return transact(context, namespace, mode, work, committer);
   }
+  if (done.announced) context.activeNamespaces.committed(namespace);
   context.events.emit("committed", done.activity);
   return done.result;
 }

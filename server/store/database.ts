@@ -112,8 +112,8 @@ export class Database implements Session {
    * Runs `work` at READ COMMITTED, and again after a deadlock, a lock timeout or a stale connection, so it must have
    * no other effects. A DatabaseError with `inDoubt` means that the commit may have happened.
    */
-  async transaction<T>(work: (tx: Session) => Promise<T>): Promise<T> {
-    const giveUpAt = performance.now() + RETRY_FOR_MS;
+  async transaction<T>(work: (tx: Session) => Promise<T>, { retries = true } = {}): Promise<T> {
+    const giveUpAt = retries ? performance.now() + RETRY_FOR_MS : 0;
     for (let attempt = 1; ; attempt++) {
       try {
         return await this.q.transaction().execute(async (q) => work(await sessionOn(q, this.dialect)));

@@ -1,40 +1,74 @@
+// What the poll reads. Each answer is an index dive, however many jobs there are.
+
 import { sql } from "kysely";
-import { rows, type Session } from "./database.ts";
+import { rows, type Session, textList } from "./database.ts";
 
-/** `time` is when the first falls due, or null if there is none. */
-export type DueWork = { namespace: string; now: number } & (
-  | { kind: "trigger"; time: number | null; lockedByPeerAt: number }
-  | { kind: "run"; handler: string; time: number | null }
-  | { kind: "inbox" }
-);
+export interface NamespaceOutlook {
+  namespace: string;
+  now: number;
+  /** The earliest fire time of a WAITING trigger. */
+  fireTime: number | null;
+  hasQueuedRuns: number;
+  /** When another node last took TRIGGER_ACCESS, or 0 if this node took it last. */
+  lockedByPeerAt: number;
+}
 
-/**
- * What lies ahead, in one statement: each namespace's next fire time, the next ready time of each handler that this
- * node's watchers run, and where commands wait in the inbox. Each is one index dive, however many jobs there are.
- * The correlated columns are repeated in ORDER BY because MySQL would otherwise sort.
- */
-export function readDueWork(session: Session, node: string): Promise<DueWork[]> {
+export interface OutlookScope {
+  /** Absent for all of them. */
+  namespaces?: Iterable<string>;
+  /**
+   * Namespaces in which to look only at fire times from an instant on. While an old snapshot holds up InnoDB's purge,
+   * the index keeps an entry for every trigger that has fired since, and a dive from its start would cross them all.
+   */
+  bounded?: { namespaces: string[]; from: number };
+}
+
+export function readOutlook(session: Session, node: string, scope: OutlookScope): Promise<NamespaceOutlook[]> {
   const { now, use } = session.dialect;
-  const query = sql<DueWork>`
-    SELECT 'trigger' AS kind, l.SCHED_NAME AS namespace, NULL AS handler, ${now} AS now,
-      (SELECT COALESCE(t.NEXT_FIRE_TIME, 0) FROM QRTZ_TRIGGERS t ${use("IDX_TRIGGERS_DUE")}
-       WHERE t.TRIGGER_STATE = 'WAITING' AND t.SCHED_NAME = l.SCHED_NAME
-       ORDER BY t.SCHED_NAME, t.NEXT_FIRE_TIME LIMIT 1) AS time,
+  const { namespaces, bounded = { namespaces: [], from: 0 } } = scope;
+  const waiting = sql`QRTZ_TRIGGERS t ${use("IDX_TRIGGERS_DUE")} WHERE t.TRIGGER_STATE = 'WAITING'`;
+  // The correlated column is repeated in ORDER BY, because MySQL would otherwise sort. It takes a lower bound into the
+  // dive only where the namespace is a constant.
+  const anyTime = sql`(
+    SELECT COALESCE(t.NEXT_FIRE_TIME, 0) FROM ${waiting} AND t.SCHED_NAME = l.SCHED_NAME
+    ORDER BY t.SCHED_NAME, t.NEXT_FIRE_TIME LIMIT 1)`;
+  const boundedTimes = bounded.namespaces.map(
+    (namespace) => sql`WHEN ${namespace} THEN (
+      SELECT t.NEXT_FIRE_TIME FROM ${waiting} AND t.SCHED_NAME = ${namespace} AND t.NEXT_FIRE_TIME >= ${bounded.from}
+      ORDER BY t.NEXT_FIRE_TIME LIMIT 1)`,
+  );
+  const fireTime =
+    boundedTimes.length === 0 ? anyTime : sql`CASE l.SCHED_NAME ${sql.join(boundedTimes, sql` `)} ELSE ${anyTime} END`;
+  const query = sql<NamespaceOutlook>`
+    SELECT l.SCHED_NAME AS namespace, ${now} AS now, ${fireTime} AS fireTime,
+      EXISTS (SELECT 1 FROM DETENT_RUNS r ${use("IDX_RUNS_QUEUE")}
+              WHERE r.STATE = 'QUEUED' AND r.SCHED_NAME = l.SCHED_NAME) AS hasQueuedRuns,
       CASE WHEN l.INSTANCE_NAME = ${node} THEN 0 ELSE l.LOCKED_TIME END AS lockedByPeerAt
-    FROM QRTZ_LOCKS l WHERE l.LOCK_NAME = 'TRIGGER_ACCESS'
-    UNION ALL
-    SELECT 'run', h.SCHED_NAME, h.HANDLER, 0,
+    FROM QRTZ_LOCKS l
+    WHERE l.LOCK_NAME = 'TRIGGER_ACCESS' ${namespaces ? sql`AND l.SCHED_NAME IN ${textList(namespaces)}` : sql``}`;
+  return rows(session, query);
+}
+
+export interface QueueOutlook {
+  namespace: string;
+  handler: string;
+  /** When its first queued run may start. */
+  readyTime: number | null;
+}
+
+/** For each of these handlers that is not paused. */
+export function readQueueOutlook(
+  session: Session,
+  handlers: [namespace: string, handler: string][],
+): Promise<QueueOutlook[]> {
+  const { joinKeys, use } = session.dialect;
+  const query = sql<QueueOutlook>`
+    SELECT KEY_GROUP AS namespace, KEY_NAME AS handler,
       (SELECT r.DUE_TIME FROM DETENT_RUNS r ${use("IDX_RUNS_QUEUE")}
-       WHERE r.STATE = 'QUEUED' AND r.SCHED_NAME = h.SCHED_NAME AND r.HANDLER = h.HANDLER
-       ORDER BY r.SCHED_NAME, r.HANDLER, r.DUE_TIME LIMIT 1),
-      0
-    FROM (SELECT DISTINCT h.SCHED_NAME, h.HANDLER
-          FROM DETENT_WATCHERS w JOIN DETENT_WATCHED_HANDLERS h ON h.WATCHER_ID = w.WATCHER_ID
-          WHERE w.INSTANCE_NAME = ${node} AND w.LEASE_END IS NULL
-            AND EXISTS (SELECT 1 FROM DETENT_RUNS ${use("IDX_RUNS_QUEUE")} WHERE STATE = 'QUEUED')) h
-    WHERE (SELECT PAUSED_TIME FROM DETENT_NAMESPACES n WHERE n.SCHED_NAME = h.SCHED_NAME) IS NULL
-      AND (SELECT PAUSED_TIME FROM DETENT_HANDLERS p WHERE p.SCHED_NAME = h.SCHED_NAME AND p.HANDLER = h.HANDLER) IS NULL
-    UNION ALL
-    SELECT DISTINCT 'inbox', SCHED_NAME, NULL, 0, 0, 0 FROM DETENT_INBOX ${use("IDX_INBOX_STATE")} WHERE STATE = 'PENDING'`;
+       WHERE r.STATE = 'QUEUED' AND r.SCHED_NAME = KEY_GROUP AND r.HANDLER = KEY_NAME
+       ORDER BY r.SCHED_NAME, r.HANDLER, r.DUE_TIME LIMIT 1) AS readyTime
+    FROM ${joinKeys(handlers)} DETENT_NAMESPACES n ON n.SCHED_NAME = KEY_GROUP
+    WHERE n.PAUSED_TIME IS NULL
+      AND (SELECT PAUSED_TIME FROM DETENT_HANDLERS p WHERE p.SCHED_NAME = KEY_GROUP AND p.HANDLER = KEY_NAME) IS NULL`;
   return rows(session, query);
 }

@@ -115,11 +115,14 @@ export interface Unread {
 const waitingWithin = (session: Session, namespace: string, ranges: readonly IdRange[]) =>
   sql`${pendingRows(session)} AND SCHED_NAME = ${namespace} AND ${idIsWithin(ranges)} AND COMMAND <> ''`;
 
-/** An expression that is 1 if a command has been committed there, and otherwise 0. */
-export function commandWaits(session: Session, namespace: string, { ranges, witnesses }: Unread): RawBuilder<number> {
-  const arrived = sql<number>`EXISTS (SELECT 1 FROM ${waitingWithin(session, namespace, ranges)})`;
-  if (witnesses.length === 0) return arrived;
-  return sql`(${arrived} OR EXISTS (SELECT 1 FROM DETENT_INBOX WHERE ID IN ${idList(witnesses)}))`;
+/** An SQL expression: whether the namespace has a committed row, in any state, among these ids. */
+export function hasCommandWithin(
+  { dialect }: Session,
+  namespace: string,
+  ranges: readonly IdRange[],
+): RawBuilder<number> {
+  return sql`EXISTS (
+    SELECT 1 FROM DETENT_INBOX ${dialect.use("PRIMARY")} WHERE ${idIsWithin(ranges)} AND SCHED_NAME = ${namespace})`;
 }
 
 export function findWaitingCommands(

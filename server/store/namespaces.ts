@@ -26,8 +26,6 @@ export interface NamespaceStatus {
   settingsVersion: number;
   /** Until then, events are written to the journal. */
   observedUntil: number | null;
-  /** The id of the newest command that waits in the inbox. */
-  inboxId: number | null;
   /** Null once its peers have taken this node for dead. */
   node: string | null;
   /** Changes whenever the lease of one of this node's watchers is given an end, here or by another node. */
@@ -48,7 +46,6 @@ export async function readNamespaceStatus(
   const query = sql<NamespaceStatus>`
     SELECT ${tx.dialect.now} AS now, SETTINGS_VERSION AS settingsVersion,
       (SELECT OBSERVED_UNTIL FROM DETENT_JOURNAL_HEADS WHERE SCHED_NAME = ${namespace}) AS observedUntil,
-      (SELECT MAX(ID) FROM DETENT_INBOX WHERE STATE = 'PENDING' AND SCHED_NAME = ${namespace}) AS inboxId,
       (SELECT INSTANCE_NAME FROM DETENT_NODES WHERE INSTANCE_NAME = ${node}) AS node,
       (SELECT SUM(WATCHER_ID) FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND LEASE_END IS NOT NULL) AS closedWatchers,
       (SELECT 1 FROM DETENT_INCIDENTS ${tx.dialect.use("IDX_INCIDENTS_NAMESPACE")}

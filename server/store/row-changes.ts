@@ -24,7 +24,7 @@ export class RowChanges<T> {
   }
 
   /** The row as it now stands, given how it was read. */
-  current(id: number, read: T): T | undefined {
+  current(id: number, read: T | undefined): T | undefined {
     const row = this.#rows.get(id);
     return row ? row.after : read;
   }

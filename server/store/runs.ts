@@ -1,6 +1,6 @@
 // DETENT_RUNS: the runs that have not ended. A run moves to DETENT_HISTORY when it does.
 
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import type { Run, RunDetail } from "../domain/run.ts";
 import { messageOf } from "../errors.ts";
 import { deleteRows, insertRows, updateRows } from "./bulk.ts";
@@ -112,12 +112,30 @@ export async function lockRunsOfJobs(tx: Session, jobIds: number[]): Promise<Map
   return Map.groupBy((await rows(tx, query)).map(decodeRun), (run) => run.jobId);
 }
 
-export async function findJobsWithUnstartedRuns(tx: Session, jobIds: number[]): Promise<number[]> {
-  if (jobIds.length === 0) return [];
-  const query = sql<{ JOB_ID: number }>`
-    SELECT DISTINCT JOB_ID FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_JOB")}
-    WHERE JOB_ID IN ${idList(jobIds)} AND ATTEMPT = 0`;
-  return (await rows(tx, query)).map((row) => row.JOB_ID);
+/** Those of the jobs that have a live run, each with whether one of its runs has yet to start. */
+export async function findJobsWithRuns(tx: Session, jobIds: number[]): Promise<Map<number, { hasUnstarted: boolean }>> {
+  if (jobIds.length === 0) return new Map();
+  const query = sql<{ JOB_ID: number; ATTEMPT: number }>`
+    SELECT JOB_ID, MIN(ATTEMPT) AS ATTEMPT FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_JOB")}
+    WHERE JOB_ID IN ${idList(jobIds)} GROUP BY JOB_ID`;
+  return new Map((await rows(tx, query)).map((row) => [row.JOB_ID, { hasUnstarted: row.ATTEMPT === 0 }]));
+}
+
+/** Without locks: the leases of those of these runs for whose namespace `isHeldUp` gives 0. */
+export function findLeasesUnless(session: Session, seqs: number[], isHeldUp: Map<string, RawBuilder<number>>) {
+  const cases = [...isHeldUp].map(([namespace, test]) => sql`WHEN ${namespace} THEN ${test}`);
+  const query = sql<{ seq: number; leaseId: number }>`
+    SELECT RUN_SEQ AS seq, LEASE_ID AS leaseId FROM DETENT_RUNS r
+    WHERE ${idIsAmong("RUN_SEQ", seqs)} AND CASE r.SCHED_NAME ${sql.join(cases, sql` `)} END = 0`;
+  return rows(session, query);
+}
+
+/** When the last of a namespace's executing attempts starts, which for one that was committed ahead is still to come. */
+export async function findLastStartTime(session: Session, namespace: string): Promise<number> {
+  const query = sql<{ TIME: number | null }>`
+    SELECT MAX(FIRED_TIME) AS TIME FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_QUEUE")}
+    WHERE STATE = 'EXECUTING' AND SCHED_NAME = ${namespace}`;
+  return (await rows(session, query))[0]?.TIME ?? 0;
 }
 
 /** Without locks: for a node to learn what others have done to the attempts of its watchers. */

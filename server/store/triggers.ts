@@ -3,7 +3,7 @@
 import { sql } from "kysely";
 import { needsRow } from "../domain/job-state.ts";
 import { type Key, sameKey } from "../domain/key.ts";
-import type { Trigger } from "../domain/trigger.ts";
+import type { Trigger, TriggerState } from "../domain/trigger.ts";
 import { deleteRowsByKey, insertRows, type RowUpdate, updateRows } from "./bulk.ts";
 import { distinctPairs } from "./columns.ts";
 import { type Condition, keyIsAmong } from "./conditions.ts";
@@ -22,7 +22,14 @@ export function amongTriggers(session: Session, triggers: readonly TriggerRef[])
   return keyIsAmong(session, KEY_COLUMNS, triggers.map(keyOf));
 }
 
-export async function saveTriggers(tx: Session, triggers: RowChanges<Trigger>): Promise<void> {
+/** `rankOf` is asked about each trigger whose fire time is new. */
+export async function saveTriggers(
+  tx: Session,
+  triggers: RowChanges<Trigger>,
+  rankOf: (trigger: Trigger) => number,
+): Promise<void> {
+  const ranked = <Row extends Partial<TriggerRow>>(row: Row, trigger: Trigger): Row =>
+    Object.assign(row, { CROWD_RANK: trigger.progress.next === null ? 0 : rankOf(trigger) });
   const deleted: Trigger[] = [];
   const inserted: Trigger[] = [];
   const updates: RowUpdate<TriggerRow>[] = [];
@@ -35,7 +42,8 @@ export async function saveTriggers(tx: Session, triggers: RowChanges<Trigger>): 
       before && after && (before.spec === after.spec || (!before.corrupt && sameKey(before.spec.key, after.spec.key)));
     if (staysInPlace) {
       const encode = before.spec === after.spec ? stateColumns : encodeTrigger;
-      updates.push({ id: after.id, jobId: after.jobId, before: encode(before), after: encode(after) });
+      const row = before.progress.next === after.progress.next ? encode(after) : ranked(encode(after), after);
+      updates.push({ id: after.id, jobId: after.jobId, before: encode(before), after: row });
       continue;
     }
     if (before) deleted.push(before);
@@ -43,7 +51,11 @@ export async function saveTriggers(tx: Session, triggers: RowChanges<Trigger>): 
   }
   await deleteRowsByKey(tx, "QRTZ_TRIGGERS", KEY_COLUMNS, deleted.map(keyOf));
   await updateRows(tx, "QRTZ_TRIGGERS", "TRIGGER_ID", updates);
-  await insertRows(tx, "QRTZ_TRIGGERS", inserted.map(encodeTrigger));
+  await insertRows(
+    tx,
+    "QRTZ_TRIGGERS",
+    inserted.map((trigger) => ranked(encodeTrigger(trigger), trigger)),
+  );
   await saveCalendarUsers(tx, triggers);
 }
 
@@ -63,29 +75,51 @@ async function saveCalendarUsers(tx: Session, triggers: RowChanges<Trigger>): Pr
 }
 
 export interface DueRange {
-  /** Exclusive. */
-  after?: number;
+  /** Spares the scan the entries of triggers that have fired, which an old snapshot keeps in the index. */
+  from?: number;
   until: number;
   limit: number;
   /** Selects the triggers that this node has ACQUIRED, instead of those WAITING. */
   acquiredBy?: string;
 }
 
-/** Soonest first, then by priority. A waiting trigger without a fire time is included, to be reported as corrupt. */
+/** Soonest first, then by priority and rank. A waiting trigger without a fire time is included, to be reported as corrupt. */
 export async function lockDueTriggers(tx: Session, namespace: string, range: DueRange): Promise<Trigger[]> {
-  const { after, until, limit, acquiredBy } = range;
+  const { from, until, limit, acquiredBy } = range;
   const state = acquiredBy
     ? sql`TRIGGER_STATE = 'ACQUIRED' AND ACQUIRED_BY = ${acquiredBy}`
     : sql`TRIGGER_STATE = 'WAITING'`;
   const due =
-    after === undefined
+    from === undefined
       ? sql`(NEXT_FIRE_TIME IS NULL OR NEXT_FIRE_TIME <= ${until})`
-      : sql`NEXT_FIRE_TIME > ${after} AND NEXT_FIRE_TIME <= ${until}`;
+      : sql`NEXT_FIRE_TIME >= ${from} AND NEXT_FIRE_TIME <= ${until}`;
   const query = sql<TriggerRow>`
     SELECT * FROM QRTZ_TRIGGERS ${tx.dialect.use("IDX_TRIGGERS_DUE")}
     WHERE ${state} AND SCHED_NAME = ${namespace} AND ${due}
-    ORDER BY NEXT_FIRE_TIME, PRIORITY DESC LIMIT ${limit} ${tx.dialect.skipLocked}`;
+    ORDER BY NEXT_FIRE_TIME, PRIORITY DESC, CROWD_RANK LIMIT ${limit} ${tx.dialect.skipLocked}`;
   return (await rows(tx, query)).map(decodeTrigger);
+}
+
+/** Without locks: the WAITING triggers in a span of time whose handlers have the fewest others then. */
+export function findLeastCrowdedTriggers(
+  tx: Session,
+  namespace: string,
+  { from = 0, until, limit }: DueRange,
+): Promise<(TriggerRef & { crowdRank: number })[]> {
+  const query = sql<TriggerRef & { crowdRank: number }>`
+    SELECT JOB_ID AS jobId, TRIGGER_ID AS id, CROWD_RANK AS crowdRank FROM QRTZ_TRIGGERS ${tx.dialect.use("IDX_TRIGGERS_DUE")}
+    WHERE TRIGGER_STATE = 'WAITING' AND SCHED_NAME = ${namespace} AND NEXT_FIRE_TIME BETWEEN ${from} AND ${until}
+    ORDER BY CROWD_RANK, NEXT_FIRE_TIME LIMIT ${limit}`;
+  return rows(tx, query);
+}
+
+/** The earliest fire time of a WAITING trigger that is later than an instant. */
+export async function findFireTimeAfter(tx: Session, namespace: string, after: number): Promise<number> {
+  const query = sql<{ NEXT_FIRE_TIME: number }>`
+    SELECT NEXT_FIRE_TIME FROM QRTZ_TRIGGERS ${tx.dialect.use("IDX_TRIGGERS_DUE")}
+    WHERE TRIGGER_STATE = 'WAITING' AND SCHED_NAME = ${namespace} AND NEXT_FIRE_TIME > ${after}
+    ORDER BY NEXT_FIRE_TIME LIMIT 1`;
+  return (await rows(tx, query))[0]?.NEXT_FIRE_TIME ?? Infinity;
 }
 
 export async function lockTriggersOfJobs(tx: Session, jobIds: number[]): Promise<Trigger[]> {
@@ -143,12 +177,12 @@ export function findTriggersAwaitingRuns(tx: Session, jobIds: Iterable<number>) 
   return rows(tx, query);
 }
 
-/** Skips the triggers that an edit has locked, because that edit removes the spent ones itself. */
-export async function tryLockCompleteTriggers(tx: Session, triggers: TriggerRef[]): Promise<Trigger[]> {
+/** Locks those of the triggers that are in `state`, and that no other transaction has locked. */
+export async function tryLockTriggers(tx: Session, triggers: TriggerRef[], state: TriggerState): Promise<Trigger[]> {
   if (triggers.length === 0) return [];
   const query = sql<TriggerRow>`
     SELECT * FROM QRTZ_TRIGGERS ${tx.dialect.use("PRIMARY")}
-    WHERE ${amongTriggers(tx, triggers)} AND TRIGGER_STATE = 'COMPLETE' ${tx.dialect.skipLocked}`;
+    WHERE ${amongTriggers(tx, triggers)} AND TRIGGER_STATE = ${state} ${tx.dialect.skipLocked}`;
   return (await rows(tx, query)).map(decodeTrigger);
 }
 
@@ -156,10 +190,11 @@ export function findAcquiredBy(session: Session, node: string): Promise<TriggerR
   return findTriggerRefs(session, sql`TRIGGER_STATE = 'ACQUIRED' AND ACQUIRED_BY = ${node}`, 100_000);
 }
 
-export async function countAcquiredDue(tx: Session, namespace: string, node: string, until: number): Promise<number> {
+export async function countAcquiredDue(tx: Session, namespace: string, range: Required<DueRange>): Promise<number> {
   const query = sql<{ N: number }>`
     SELECT COUNT(*) AS N FROM QRTZ_TRIGGERS ${tx.dialect.use("IDX_TRIGGERS_DUE")}
-    WHERE TRIGGER_STATE = 'ACQUIRED' AND SCHED_NAME = ${namespace} AND NEXT_FIRE_TIME <= ${until} AND ACQUIRED_BY = ${node}`;
+    WHERE TRIGGER_STATE = 'ACQUIRED' AND SCHED_NAME = ${namespace} 
+      AND NEXT_FIRE_TIME BETWEEN ${range.from} AND ${range.until} AND ACQUIRED_BY = ${range.acquiredBy}`;
   return (await rows(tx, query))[0]?.N ?? 0;
 }
 

@@ -5,7 +5,7 @@ import { sql } from "kysely";
 import { Connection } from "mysql2";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { rows } from "../../server/store/database.ts";
-import { readDueWork } from "../../server/store/due-work.ts";
+import { readOutlook, readQueueOutlook } from "../../server/store/due-work.ts";
 import { serve } from "../api/support.ts";
 import { createDatabase, stores } from "../support/stores.ts";
 
@@ -30,7 +30,7 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
     return { engine: server.engine, clock, schedule, watch };
   }
 
-  test("a thousand jobs take five statements to schedule, seven to fire and four to complete", async () => {
+  test("a thousand jobs take five statements to schedule, nine to fire and four to complete", async () => {
     const { engine, clock, schedule, watch } = await setUp();
     const driver = engine.db.dialect.kysely.createDriver();
     const acquire = driver.acquireConnection.bind(driver);
@@ -58,7 +58,7 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
     );
 
     expect(sizesOfTransactionsThat("INSERT INTO DETENT_JOBS")).toEqual([5]);
-    expect(sizesOfTransactionsThat("INSERT INTO DETENT_RUNS")).toEqual([7]);
+    expect(sizesOfTransactionsThat("INSERT INTO DETENT_RUNS")).toEqual([9]);
     expect(sizesOfTransactionsThat("REPLACE INTO DETENT_HISTORY")).toEqual([4]);
   });
 
@@ -126,12 +126,10 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
           0,
         );
       const before = await countReads();
-      return { dueWork: await readDueWork(tx, engine.name), reads: (await countReads()) - before };
+      const dueWork = [await readOutlook(tx, engine.name, {}), await readQueueOutlook(tx, [["default", "queued"]])];
+      return { dueWork, reads: (await countReads()) - before };
     });
-    expect(dueWork.map(({ kind, time }) => [kind, time])).toEqual([
-      ["trigger", START + 60_000],
-      ["run", START],
-    ]);
+    expect(dueWork).toMatchObject([[{ fireTime: START + 60_000, hasQueuedRuns: 1 }], [{ readyTime: START }]]);
     expect(reads).toBeLessThan(100);
   });
 });

@@ -104,7 +104,7 @@ describe.each(stores)("on %s", (store) => {
     const { db } = rig.context;
     const countRows = await rowCounter(rig.database);
     await countRows([{ sql: "SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED" }]);
-    const test = (namespace: string) => rows(db, sql`SELECT ${rig.inbox.waitingTest(namespace)} AS WAITS`);
+    const test = (namespace: string) => rows(db, sql`SELECT ${rig.inbox.inUseTest(namespace)} AS USED`);
     const caller = await rig.connect();
     await caller.beginTransaction();
     await rig.post("m", [...unrelated(3000), remove("doomed")], caller);
@@ -115,7 +115,7 @@ describe.each(stores)("on %s", (store) => {
     const statements = await statementsOf(async () => {
       await rig.inbox.settle();
       for (const namespace of ["a", "m", "z"]) {
-        expect(await test(namespace)).toEqual([{ WAITS: 0 }]);
+        expect(await test(namespace)).toEqual([{ USED: Number(namespace === "m") }]);
         expect(await rig.held(namespace, [starting("doomed")])).toEqual([false]);
       }
     });
@@ -126,7 +126,7 @@ describe.each(stores)("on %s", (store) => {
 
     await rig.inbox.stop();
     await caller.commit();
-    expect([await test("m"), await rig.held("m", [starting("doomed")])]).toEqual([[{ WAITS: 1 }], [true]]);
+    expect([await test("m"), await rig.held("m", [starting("doomed")])]).toEqual([[{ USED: 1 }], [true]]);
   });
 
   test("a committed row that a caller has locked holds only its own key, and is applied later", async () => {

@@ -194,6 +194,7 @@ onEachStore((t) => {
         await update(table, `${column} = ${value}`, "TRUE");
         await t.moveTo(60);
         await submit();
+        t.setClock(HOUR + 60);
         expect(t.times(await (await t.worker()).workAt(HOUR + 60))).toHaveLength(1);
       },
     );

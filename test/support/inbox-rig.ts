@@ -1,15 +1,13 @@
 // An inbox with no engine around it, so that a test decides when it reads and applies, and sees every statement.
 
-import { EventEmitter } from "node:events";
 import { type Connection, createConnection } from "mysql2/promise";
 import { onTestFinished } from "vitest";
 import { decodeInbox } from "../../server/api/inbox.ts";
 import { Clock } from "../../server/engine/clock.ts";
-import type { Context } from "../../server/engine/context.ts";
+import { type Context, newMemory } from "../../server/engine/context.ts";
 import { Inbox } from "../../server/engine/edits/inbox.ts";
 import type { Starting } from "../../server/engine/edits/inbox-reach.ts";
 import { Ids } from "../../server/engine/ids.ts";
-import { SettingsCache } from "../../server/engine/settings-cache.ts";
 import { Tokens } from "../../server/engine/tokens.ts";
 import { transact } from "../../server/engine/transaction.ts";
 import { createLogger } from "../../server/logger.ts";
@@ -32,8 +30,7 @@ export async function openInboxRig(shared: SharedDatabase) {
     clock: new Clock(db.manualClock),
     ids: new Ids(db),
     tokens: new Tokens(await readTokenSecret(db)),
-    settings: new SettingsCache(),
-    events: new EventEmitter(),
+    ...newMemory(),
     log: createLogger("silent"),
   };
   const inbox = new Inbox(context, decodeInbox);

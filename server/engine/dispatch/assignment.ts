@@ -1,11 +1,14 @@
 import type { JobBrief, JobContent } from "../../domain/job.ts";
+import type { Key } from "../../domain/key.ts";
 import type { Run } from "../../domain/run.ts";
 import { runId } from "../../domain/run.ts";
 import { end, expire, isSuspect, start } from "../../domain/run-lifecycle.ts";
-import { dataBytes } from "../../limits.ts";
+import { isLimited } from "../../domain/settings.ts";
+import { dataBytes, LIMITS } from "../../limits.ts";
 import { ALL_CONTENT, findBriefsOfRuns } from "../../store/job-briefs.ts";
 import type { Tokens } from "../tokens.ts";
 import type { Transaction } from "../transaction.ts";
+import type { InboxGate, IsHeld } from "./inbox-gate.ts";
 import type { Watcher } from "./watcher.ts";
 import type { Watchers } from "./watchers.ts";
 
@@ -16,28 +19,52 @@ const ENVELOPE_BYTES = 250;
 /** How many of the least busy watchers share a batch until they are full. Each message costs a call for its results. */
 const WATCHERS_IN_TURN = 32;
 
+/** A transaction that other namespaces share handles no more triggers than this, nor more queued runs. */
+export const SHARED_BATCH_SIZE = 100;
+export const batchSizeOf = (tx: Transaction): number => (tx.isShared ? SHARED_BATCH_SIZE : LIMITS.batch_size);
+
+/** A result may wait to share a commit only if its attempt has far longer than that wait. */
+const PATIENT_TIMEOUT_MS = 1000;
+
 export interface Assigned {
   run: Run;
   job: JobBrief;
   watcher: Watcher;
   bytes: number;
+  /** Nothing waits for its result, unless its watcher is short of room. */
+  resultMayWait: boolean;
+  /** It is committed ahead of its time. */
+  isAhead: boolean;
+}
+
+/** A handler's watchers that have room, and the index of the next to get a run. */
+interface Rotation {
+  watchers: Watcher[];
+  next: number;
 }
 
 /** Shares out runs among this node's watchers, within their room, for one transaction. */
 export class Assignment {
   assigned: Assigned[] = [];
+  /** Something had to wait for a command in the inbox. */
+  metInbox = false;
+  /** Nothing can start before this. It shares the round trip of the transaction's next read. */
+  readonly inboxRead: Promise<void>;
   readonly #tx: Transaction;
   readonly #watchers: Watchers;
+  #isHeld: IsHeld = () => true;
   /** The lease id of every attempt in the batch. One is enough, since no transaction starts a run twice. */
   readonly #leaseId: number;
   /** How many attempts this transaction has given each watcher, less those that it has ended. */
   readonly #given = new Map<Watcher, number>();
   readonly #givenSuspect = new Set<Watcher>();
-  /** For each handler, the watchers with room, and the index of the next to get a run. */
-  readonly #rotations = new Map<string, { watchers: Watcher[]; next: number }>();
+  readonly #rotations = new Map<string, Rotation>();
   #bytes = 0;
 
-  constructor(tx: Transaction, watchers: Watchers) {
+  constructor(tx: Transaction, watchers: Watchers, inbox: InboxGate) {
+    this.inboxRead = inbox.holds(tx).then((isHeld) => {
+      this.#isHeld = isHeld;
+    });
     this.#tx = tx;
     this.#watchers = watchers;
     this.#leaseId = tx.newId();
@@ -72,21 +99,54 @@ export class Assignment {
       tx.changeRun(run, ended ?? unreadable(run, job, tx.now));
       return true;
     }
-    const watcher = this.#bytes < BATCH_BYTES ? this.#choose(run) : undefined;
+    const mayStart = this.#bytes < BATCH_BYTES && !this.waitsForInbox(job, run.detail.triggerKey ?? job.key);
+    const watcher = mayStart ? this.#choose(run) : undefined;
     if (!watcher) return false;
-    const started = start(run, this.#leaseId, watcher, job.policy.timeoutMs, tx.now);
+    this.#start(run, job, watcher, tx.now);
+    return true;
+  }
+
+  waitsForInbox({ key: jobKey, handler }: JobBrief, triggerKey: Key): boolean {
+    const isHeld = this.#isHeld({ jobKey, triggerKey, handler });
+    this.metInbox ||= isHeld;
+    return isHeld;
+  }
+
+  hasSpareRoom(): boolean {
+    for (const watcher of this.#watchers.takingWork(this.#tx.namespace)) if (this.#isRoomy(watcher)) return true;
+    return false;
+  }
+
+  /**
+   * If a watcher has room to spare, has `fire` make a run of the job whose time has yet to come, and starts it as of
+   * that time. Says whether it did. An at-most-once run would be lost if the node died before then.
+   */
+  offerAhead(job: JobBrief, fire: () => Run | undefined): boolean {
+    const watcher = job.policy.atMostOnce || this.#bytes >= BATCH_BYTES ? undefined : this.#nextInTurn(job.handler);
+    const run = watcher && this.#isRoomy(watcher) ? fire() : undefined;
+    if (watcher && run) this.#start(run, job, watcher, run.scheduledTime);
+    return run !== undefined;
+  }
+
+  #start(run: Run, job: JobBrief, watcher: Watcher, time: number): void {
+    const tx = this.#tx;
+    const { overlap, atMostOnce, timeoutMs } = job.policy;
+    const started = start(run, this.#leaseId, watcher, timeoutMs, time);
+    const resultMayWait =
+      overlap === "allow" && !atMostOnce && timeoutMs >= PATIENT_TIMEOUT_MS && !tx.context.db.manualClock;
     const names = job.key.group.length + job.key.name.length + run.handler.length;
     const bytes = ENVELOPE_BYTES + 2 * names + job.contentBytes + (run.detail.data ? dataBytes(run.detail.data) : 0);
     tx.changeRun(run, started);
-    this.assigned.push({ run: started, job, watcher, bytes });
+    this.assigned.push({ run: started, job, watcher, bytes, resultMayWait, isAhead: time > tx.now });
     this.#bytes += bytes;
     this.#given.set(watcher, (this.#given.get(watcher) ?? 0) + 1);
-    return true;
   }
 
   /** Writes the attempts that have started so far, with whatever else the transaction has recorded. */
   async write(): Promise<void> {
     await this.#loadContent();
+    const { handlers } = await this.#tx.settings();
+    for (const each of this.assigned) if (isLimited(handlers.get(each.run.handler))) each.resultMayWait = false;
     await this.#tx.flush();
   }
 
@@ -112,20 +172,28 @@ export class Assignment {
     return watcher.roomAfter(this.#given.get(watcher) ?? 0);
   }
 
-  #choose(run: Run): Watcher | undefined {
-    let rotation = this.#rotations.get(run.handler);
+  /** Whether half of its capacity would still be free after one more attempt. */
+  #isRoomy(watcher: Watcher): boolean {
+    return this.#roomOf(watcher) - 1 >= watcher.capacity / 2;
+  }
+
+  #rotationOf(handler: string): Rotation {
+    let rotation = this.#rotations.get(handler);
     if (!rotation) {
-      const watchers = [...this.#watchers.takingWork(this.#tx.namespace, run.handler)].filter(
+      const watchers = [...this.#watchers.takingWork(this.#tx.namespace, handler)].filter(
         (each) => this.#roomOf(each) > 0,
       );
       rotation = {
-        watchers: watchers.sort(
-          (a, b) => a.held.size / a.capacity - b.held.size / b.capacity || a.servedAt - b.servedAt,
-        ),
+        watchers: watchers.sort((a, b) => a.load - b.load || a.servedAt - b.servedAt),
         next: 0,
       };
-      this.#rotations.set(run.handler, rotation);
+      this.#rotations.set(handler, rotation);
     }
+    return rotation;
+  }
+
+  #choose(run: Run): Watcher | undefined {
+    const rotation = this.#rotationOf(run.handler);
     if (isSuspect(run)) {
       const watcher = rotation.watchers.find(
         (each) => this.#roomOf(each) > 0 && each.suspects === 0 && !this.#givenSuspect.has(each),
@@ -140,6 +208,11 @@ export class Assignment {
       const another = rotation.watchers.find((each) => each.worker !== last.worker && this.#roomOf(each) > 0);
       if (another) return another;
     }
+    return this.#nextInTurn(run.handler);
+  }
+
+  #nextInTurn(handler: string): Watcher | undefined {
+    const rotation = this.#rotationOf(handler);
     while (rotation.watchers.length > 0) {
       rotation.next %= Math.min(rotation.watchers.length, WATCHERS_IN_TURN);
       const watcher = rotation.watchers[rotation.next] as Watcher;
@@ -155,7 +228,7 @@ function unreadable(run: Run, job: JobBrief | undefined, now: number) {
 }
 
 /** Hands an attempt to its watcher's stream. Call it only after the commit. */
-export function deliver({ run, job, watcher, bytes }: Assigned, tokens: Tokens): void {
+export function deliver({ run, job, watcher, bytes, resultMayWait }: Assigned, tokens: Tokens): void {
   const { data, payload } = job.content as JobContent;
   const delivery = {
     runId: runId(run),
@@ -170,6 +243,7 @@ export function deliver({ run, job, watcher, bytes }: Assigned, tokens: Tokens):
     timeoutMs: job.policy.timeoutMs,
     version: job.version,
     traceparent: job.traceparent,
+    resultMayWait,
   };
   watcher.deliver(run, delivery, bytes);
 }

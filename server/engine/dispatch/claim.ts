@@ -1,11 +1,10 @@
 import type { Run } from "../../domain/run.ts";
 import { isSuspect } from "../../domain/run-lifecycle.ts";
 import { isLimited, isPaused } from "../../domain/settings.ts";
-import { LIMITS } from "../../limits.ts";
 import { findBriefsOfRuns, INLINE_CONTENT_BYTES } from "../../store/job-briefs.ts";
 import { lockReadyRuns } from "../../store/runs.ts";
 import type { Transaction } from "../transaction.ts";
-import type { Assignment } from "./assignment.ts";
+import { type Assignment, batchSizeOf } from "./assignment.ts";
 import { type Allowance, lockAllowance } from "./handler-limits.ts";
 import type { NextClaim } from "./run-queues.ts";
 
@@ -26,7 +25,7 @@ export async function claimQueuedRuns(
   const settings = await tx.settings();
   const atOnce: NextClaim = { when: "at", time: tx.now };
   const queues: { handler: string; runs: Run[]; limit: number; allowance?: Allowance }[] = [];
-  let left = Math.min(LIMITS.batch_size, assignment.room());
+  let left = Math.min(batchSizeOf(tx), assignment.room());
   for (const [index, handler] of handlers.entries()) {
     if (isPaused(settings, handler)) continue;
     const share = Math.min(Math.ceil(left / (handlers.length - index)), assignment.room(handler));
@@ -47,6 +46,7 @@ export async function claimQueuedRuns(
     queues.flatMap(({ runs }) => runs),
     INLINE_CONTENT_BYTES,
   );
+  await assignment.inboxRead;
   for (const { handler, runs, limit, allowance } of queues) {
     const assignedBefore = assignment.assigned.length;
     const stayed = runs.filter((run) => !assignment.offer(run, jobOf(run)));

@@ -4,22 +4,24 @@ import { DatabaseError } from "../../store/database-error.ts";
 import { lockRuns } from "../../store/runs.ts";
 import type { Context } from "../context.ts";
 import type { Activity } from "../events.ts";
-import { FailureLog, STALL_MS } from "../loop.ts";
+import { FAILURE_PAUSE_MS, FailureLog, STALL_MS } from "../loop.ts";
+import type { Committer } from "../shared-commits.ts";
 import { isCurrent } from "../tokens.ts";
 import { type Transaction, transact } from "../transaction.ts";
 import { type Assigned, Assignment, deliver } from "./assignment.ts";
 import { claimQueuedRuns } from "./claim.ts";
+import type { InboxGate } from "./inbox-gate.ts";
 import { type NextClaim, RunQueues } from "./run-queues.ts";
+import { RunsAhead } from "./runs-ahead.ts";
 import type { Watchers } from "./watchers.ts";
-
-/** How long to wait after a transaction has failed. */
-export const FAILURE_PAUSE_MS = 250;
 
 /** What a turn did. */
 export interface TurnResult {
   nextClaims: Map<string, NextClaim>;
   changedRuns: boolean;
   didWork: boolean;
+  /** Something had to wait for a command in the inbox. */
+  metInbox: boolean;
 }
 
 /**
@@ -29,13 +31,17 @@ export interface TurnResult {
 export class Dispatcher extends EventEmitter<{ turnEnded: [namespace: string, result: TurnResult | undefined] }> {
   readonly watchers: Watchers;
   readonly #context: Context;
+  readonly #inbox: InboxGate;
+  readonly #ahead: RunsAhead;
   readonly #failures: FailureLog;
   readonly #queues = new Map<string, RunQueues>();
   readonly #turns = new Map<string, { didWork: Promise<boolean>; progressAt: number }>();
   #stopped = false;
 
-  constructor(context: Context, watchers: Watchers) {
+  constructor(context: Context, watchers: Watchers, inbox: InboxGate) {
     super();
+    this.#inbox = inbox;
+    this.#ahead = new RunsAhead(context, inbox);
     this.watchers = watchers;
     this.#context = context;
     this.#failures = new FailureLog(context.log, "dispatcher");
@@ -86,21 +92,33 @@ export class Dispatcher extends EventEmitter<{ turnEnded: [namespace: string, re
   }
 
   /** Keeps a long turn that is getting on from being taken for a stalled one. */
-  noteProgress(namespace: string): void {
+  #noteProgress(namespace: string): void {
     const turn = this.#turns.get(namespace);
     if (turn) turn.progressAt = performance.now();
   }
 
   /** Runs a transaction that may start attempts, and delivers them once it is known to have committed. */
-  async startAttempts<T>(namespace: string, work: (tx: Transaction, assignment: Assignment) => Promise<T>): Promise<T> {
+  async startAttempts<T>(
+    namespace: string,
+    committer: Committer,
+    work: (tx: Transaction, assignment: Assignment) => Promise<T>,
+  ): Promise<T> {
     let assignment: Assignment | undefined;
     try {
-      const result = await transact(this.#context, namespace, "start", async (tx) => {
-        await this.watchers.dropSuperseded(tx);
-        assignment = new Assignment(tx, this.watchers);
-        return work(tx, assignment);
-      });
-      for (const assigned of assignment?.assigned ?? []) deliver(assigned, this.#context.tokens);
+      const result = await transact(
+        this.#context,
+        namespace,
+        "start",
+        async (tx) => {
+          await this.watchers.dropSuperseded(tx);
+          assignment = new Assignment(tx, this.watchers, this.#inbox);
+          const working = work(tx, assignment);
+          await Promise.allSettled([assignment.inboxRead, working]);
+          return assignment.inboxRead.then(() => working);
+        },
+        committer,
+      );
+      this.#deliver(assignment?.assigned ?? []);
       return result;
     } catch (error) {
       if (error instanceof DatabaseError && error.inDoubt)
@@ -113,21 +131,24 @@ export class Dispatcher extends EventEmitter<{ turnEnded: [namespace: string, re
    * Runs `work`, which ends attempts. Where queued runs wait for the room that it frees, the same transaction starts
    * them, so a small worker's next job is one commit away instead of two.
    */
-  async refillAfter<T>(namespace: string, work: (tx: Transaction) => Promise<T>): Promise<T> {
-    const alone = () => transact(this.#context, namespace, "plain", work);
+  async refillAfter<T>(namespace: string, committer: Committer, work: (tx: Transaction) => Promise<T>): Promise<T> {
+    const alone = () => transact(this.#context, namespace, "plain", work, committer);
     const queues = this.#queues.get(namespace);
     if (this.#stopped || this.#turns.has(namespace) || !queues?.awaitsRoom(this.#context.clock.now())) return alone();
 
     const claimed = new Set<string>();
-    const both = this.startAttempts(namespace, async (tx, assignment) => {
+    const both = this.startAttempts(namespace, committer, async (tx, assignment) => {
       const answer = await work(tx);
       await tx.flush();
-      const mayStart = tx.status.node !== null && tx.status.inboxId === null;
+      const mayStart = tx.status.node !== null;
       for (const { handler } of assignment.freeEnded()) queues.attemptEnded(handler, tx.now);
       for (const handler of mayStart ? queues.takeReady(tx.now, (each) => assignment.room(each) > 0) : [])
         claimed.add(handler);
       const nextClaims = await claimQueuedRuns(tx, mayStart ? [...claimed] : [], assignment);
-      return { answer, result: { nextClaims, changedRuns: tx.changedRuns, didWork: tx.changedRuns } };
+      return {
+        answer,
+        result: { nextClaims, changedRuns: tx.changedRuns, didWork: tx.changedRuns, metInbox: assignment.metInbox },
+      };
     });
     void this.holdTurn(
       namespace,
@@ -146,9 +167,17 @@ export class Dispatcher extends EventEmitter<{ turnEnded: [namespace: string, re
     await Promise.all([...this.#turns.values()].map(({ didWork }) => didWork));
   }
 
-  stop(): Promise<void> {
+  /** Starts no more attempts. With `sendsRest`, it waits to send those that it has committed ahead of their time. */
+  async stop(sendsRest: boolean): Promise<void> {
     this.#stopped = true;
-    return this.idle();
+    await this.idle();
+    if (sendsRest) await this.#ahead.finish();
+    this.#ahead.stop();
+  }
+
+  #deliver(committed: Assigned[]): void {
+    for (const each of committed) if (!each.isAhead) deliver(each, this.#context.tokens);
+    this.#ahead.hold(committed.filter((each) => each.isAhead));
   }
 
   #noteQueuedRuns({ namespace, changes, time }: Activity): void {
@@ -162,13 +191,13 @@ export class Dispatcher extends EventEmitter<{ turnEnded: [namespace: string, re
 
   /** The answer to COMMIT was lost. A locking read waits for that transaction to end, and so learns how it did. */
   async #deliverIfCommitted(namespace: string, assigned: Assigned[]): Promise<void> {
-    const { db, tokens } = this.#context;
+    const { db } = this.#context;
     const seqs = assigned.map(({ run }) => run.seq);
     while (seqs.length > 0 && !this.#stopped) {
-      this.noteProgress(namespace);
+      this.#noteProgress(namespace);
       const runs = await db.transaction((tx) => lockRuns(tx, namespace, seqs)).catch(() => undefined);
       if (runs) {
-        for (const each of assigned) if (isCurrent(runs.get(each.run.seq), each.run)) deliver(each, tokens);
+        this.#deliver(assigned.filter(({ run }) => isCurrent(runs.get(run.seq), run)));
         return;
       }
       await sleep(FAILURE_PAUSE_MS);

@@ -16,6 +16,7 @@ export interface HeldAttempt {
   /** When it was delivered, on the monotonic clock. */
   since: number;
   cancelled: boolean;
+  resultMayWait: boolean;
 }
 
 export interface Message {
@@ -42,7 +43,9 @@ export class Watcher implements WatcherRecord {
   readonly resumeToken: string;
   /** Its executing attempts, by run, as far as this node knows. */
   readonly held = new Map<number, HeldAttempt>();
-  /** How many of those are of runs that keep losing their workers. It is given one such at a time. */
+  /** How many attempts are committed to it ahead of their time, and not yet sent. */
+  reserved = 0;
+  /** How many of those that it holds are of runs that keep losing their workers. It is given one such at a time. */
   suspects = 0;
   /** When one of its attempts was last ended by this node, and by another, on the monotonic clock. */
   endedHereAt = -Infinity;
@@ -74,10 +77,15 @@ export class Watcher implements WatcherRecord {
     return this.roomAfter(0);
   }
 
+  /** The part of its capacity that is taken. */
+  get load(): number {
+    return (this.held.size + this.reserved) / this.capacity;
+  }
+
   /** Its room if it held this many more attempts, or fewer. */
   roomAfter(change: number): number {
     if (this.#ended || !this.#responsive || this.#outboxBytes >= OUTBOX_BYTES) return 0;
-    return Math.max(0, this.capacity - this.held.size - change);
+    return Math.max(0, this.capacity - this.held.size - this.reserved - change);
   }
 
   /** How old an attempt must be for its row to be worth reading. While results come here, it would tell nothing new. */
@@ -87,7 +95,7 @@ export class Watcher implements WatcherRecord {
     return now - this.endedHereAt < 500 ? 2000 : 500;
   }
 
-  hold(run: Run, token: string): void {
+  hold(run: Run, token: string, resultMayWait = false): void {
     this.#release(run.seq);
     const { seq, leaseId, dueTime: deadline } = run;
     const held = {
@@ -98,6 +106,7 @@ export class Watcher implements WatcherRecord {
       suspect: isSuspect(run),
       since: performance.now(),
       cancelled: false,
+      resultMayWait,
     };
     this.held.set(seq, held);
     if (held.suspect) this.suspects++;
@@ -108,7 +117,7 @@ export class Watcher implements WatcherRecord {
       this.#host.closed(this, [run]);
       return;
     }
-    this.hold(run, delivery.token);
+    this.hold(run, delivery.token, delivery.resultMayWait);
     this.#outbox.push({ delivery, bytes, run });
     this.#outboxBytes += bytes;
     this.servedAt = run.startTime;

@@ -3,10 +3,10 @@ import { type RawBuilder, sql } from "kysely";
 import type { InboxDecoder } from "../../domain/commands.ts";
 import { LIMITS } from "../../limits.ts";
 import {
-  commandWaits,
   findCommands,
   findCommittedIds,
   findWaitingCommands,
+  hasCommandWithin,
   peekLastId,
   peekPendingCounts,
   peekPendingIds,
@@ -28,7 +28,6 @@ const MAX_WEIGHT = 64 * 2 ** 20;
 /** The sweep reads every waiting command, so it rests at least this long, and this many times as long as it took. */
 const SWEEP_EVERY_MS = 5000;
 const SWEEP_REST_FACTOR = 100;
-/** The longest time that `usedWithin` can be asked about. */
 const USE_REMEMBERED_MS = 600_000;
 
 /**
@@ -53,7 +52,6 @@ export class Inbox extends EventEmitter<{ released: [namespace: string] }> {
   /** On the monotonic clock. Undefined until the first sweep has found the end of the table. */
   #sweepAt: number | undefined;
   #stopped = false;
-  #drained = Promise.resolve();
 
   constructor(context: Context, decode: InboxDecoder) {
     super();
@@ -80,34 +78,21 @@ export class Inbox extends EventEmitter<{ released: [namespace: string] }> {
     await this.#idle();
   }
 
-  /** For a fire loop that waits for the whole inbox, and does not start it. */
-  async drain(_namespace: string, _throughId: number, _onProgress: () => void): Promise<void> {
-    this.#drained = this.#drained
-      .catch(() => {})
-      .then(async () => {
-        while (await this.#poll());
-        await this.#idle();
-      });
-    await this.#drained;
-  }
-
   async stop(): Promise<void> {
     this.#stopped = true;
     await this.#loop.stop();
     await this.#idle();
   }
 
-  /** Whether the namespace's inbox has had a row, committed or not, in the last `ms`. */
-  usedWithin(namespace: string, ms: number): boolean {
-    return (
-      this.#queues.has(namespace) || (this.#usedTimes.get(namespace) ?? -Infinity) > this.#context.clock.now() - ms
-    );
+  /** Whether the namespace's inbox has had a row, committed or not, in the last ten minutes that this node knows of. */
+  isInUse(namespace: string): boolean {
+    const usedTime = this.#usedTimes.get(namespace) ?? -Infinity;
+    return this.#queues.has(namespace) || usedTime > this.#context.clock.now() - USE_REMEMBERED_MS;
   }
 
-  /** An SQL expression that is 0 only if no committed command waits in the namespace. It is good for one statement. */
-  waitingTest(namespace: string): RawBuilder<number> {
-    if (this.#queues.get(namespace)?.waiting.length) return sql.lit(1);
-    return commandWaits(this.#context.db, namespace, this.#unreadIn(namespace));
+  /** `isInUse` as an SQL expression, which also sees the rows that this node has yet to meet. Good for one statement. */
+  inUseTest(namespace: string): RawBuilder<number> {
+    return this.isInUse(namespace) ? sql.lit(1) : hasCommandWithin(this.#context.db, namespace, this.#tail.ahead());
   }
 
   /**

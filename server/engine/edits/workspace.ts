@@ -1,3 +1,4 @@
+import { timeAfter } from "../../domain/ahead.ts";
 import type { Author } from "../../domain/commands.ts";
 import { JobDraft, type RememberedJob, type Surroundings } from "../../domain/edits/draft.ts";
 import { DEFAULT_POLICY, type Job, type Stamp } from "../../domain/job.ts";
@@ -211,13 +212,15 @@ export class Workspace {
   }
 
   /** A job that was never stored is drafted as one that has ended, and is stored only if the command changes it. */
-  edit<T>(key: Key, { actor, madeTime }: Author, command: (draft: JobDraft) => T): T {
+  edit<T>(key: Key, author: Author, command: (draft: JobDraft) => T): T {
     const tx = this.#tx;
     const id = keyId(key);
-    const stamp = { actor, time: tx.now };
     const previous = this.#current.get(id);
+    const time = timeAfter(this.#read.get(id)?.runs ?? [], tx.now);
+    if (time > tx.now) tx.context.judgedTimes.set(author, Math.max(time, tx.context.judgedTimes.get(author) ?? 0));
+    const stamp = { actor: author.actor, time };
     const state = previous ?? { job: this.#blank(key, stamp), triggers: [], runs: [], marks: [] };
-    const draft = new JobDraft(state, stamp, Math.min(madeTime ?? tx.now, tx.now), this.#surroundings);
+    const draft = new JobDraft(state, stamp, Math.min(author.madeTime ?? time, time), this.#surroundings);
     const result = command(draft);
     if (!previous && draft.job === state.job) return result;
     const finished = draft.finish();

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest";
 import { RunQueues } from "../dispatch/run-queues.ts";
 import { Agenda } from "./agenda.ts";
+import { Lead } from "./lead.ts";
 
 const withRoom = { takingWork: () => new Set(["a watcher"]), hasRoom: () => true };
-const agendaFor = (watchers) => new Agenda("default", new RunQueues("default", watchers), watchers);
+const agendaFor = (watchers) => new Agenda("default", new RunQueues("default", watchers), watchers, new Lead());
 const LOCK_TAKEN = { acquisition: { kind: "lock taken" } };
 const NOTHING = { nextClaims: new Map(), firedAllAcquired: false, broken: [], changedRuns: false, didWork: false };
 
@@ -24,7 +25,7 @@ test("tries for a lock that a peer keeps grow further apart, and hold up no queu
   expect(agenda.dueAt()).toBe(8010);
   expect(agenda.plan(8010, true)).toEqual({ claim: ["handler"], waitingHandlers: new Set(), acquired: [] });
 
-  tryForLock(agenda, 9000, { acquisition: { kind: "acquired", times: [], hasMore: true }, didWork: true });
+  tryForLock(agenda, 9000, { acquisition: { kind: "acquired", nextTime: 9000 }, acquiredTimes: [], didWork: true });
   expect(tryForLock(agenda, 10_000, LOCK_TAKEN)).toBe(3);
 });
 

@@ -1,11 +1,16 @@
+import { SHARED_BATCH_SIZE } from "../dispatch/assignment.ts";
 import type { RunQueues } from "../dispatch/run-queues.ts";
 import type { Watchers } from "../dispatch/watchers.ts";
+import type { Lead } from "./lead.ts";
 import type { PassPlan, PassResult } from "./pass.ts";
 
-/** Acquisition begins this long before a trigger is due, and takes all that is due within the look-ahead. */
-const LEAD_MS = 100;
-const LOOK_AHEAD_MS = 300;
+/** The due scan begins this far back at the latest, to take in what peers have stored and the poll has yet to show. */
+const LOOK_BACK_MS = 500;
+/** Fire times are searched for triggers to take out of turn until they are this old, in case one is committed late. */
+const SEARCH_AGAIN_MS = 250;
 const MAX_ACQUIRED = 2000;
+/** Where no node has a watcher, a trigger is fired this late, so that the nodes do not all race for it. */
+const UNWATCHED_MS = 100;
 /** A node that stands by leaves a namespace alone for this long after a peer has acquired there. */
 const STAND_BY_MS = 500;
 /** Where a peer has a watcher, a node that stands by steps in only when that peer is this late. */
@@ -38,7 +43,10 @@ interface LockWait {
 export class Agenda {
   readonly namespace: string;
   readonly queues: RunQueues;
+  /** Its last pass was too large to share a transaction with other namespaces. */
+  isHeavy = false;
   readonly #watchers: Watchers;
+  readonly #lead: Lead;
   /** The mode that the node is in whenever it has a watcher. */
   #pace: Exclude<Mode, { name: "standing by" }> = { name: "on time" };
   /** The earliest fire time of a WAITING trigger. */
@@ -47,17 +55,18 @@ export class Agenda {
   #acquired: number[] = [];
   #peerAcquiredAt = 0;
   #lockWait: LockWait | undefined;
-  #hasInboxCommands = false;
+  #searchFrom = 0;
   #restsUntil = 0;
 
-  constructor(namespace: string, queues: RunQueues, watchers: Watchers) {
+  constructor(namespace: string, queues: RunQueues, watchers: Watchers, lead: Lead) {
+    this.#lead = lead;
     this.namespace = namespace;
     this.queues = queues;
     this.#watchers = watchers;
   }
 
-  get isEmpty(): boolean {
-    return this.#nextFireTime === Infinity && !this.#hasInboxCommands && !this.hasAcquired && this.queues.isEmpty;
+  get isBehind(): boolean {
+    return this.#pace.name === "behind";
   }
 
   get hasAcquired(): boolean {
@@ -73,10 +82,6 @@ export class Agenda {
     this.#nextFireTime = Math.min(this.#nextFireTime, time);
   }
 
-  expectInboxCommands(): void {
-    this.#hasInboxCommands = true;
-  }
-
   /** A node that stands by drops its earlier hints, or it would look for every trigger that a peer has fired. */
   notePoll(nextFireTime: number, peerAcquiredAt: number): void {
     if (this.#mode.name === "standing by") this.#nextFireTime = Infinity;
@@ -90,7 +95,7 @@ export class Agenda {
 
   /** When the next pass should begin. */
   dueAt(): number {
-    const forTriggers = this.#hasInboxCommands ? 0 : Math.min(this.#acquired[0] ?? Infinity, this.#acquireAt());
+    const forTriggers = Math.min(this.#acquired[0] ?? Infinity, this.#acquireAt());
     return Math.max(this.queues.nextClaimTime(forTriggers), this.#restsUntil);
   }
 
@@ -104,13 +109,14 @@ export class Agenda {
     if ((paced ? this.#acquireAt() : this.#nextFireTime) <= now) {
       const mode = this.#mode;
       plan.acquire = {
-        lookAheadMs: paced && mode.name !== "standing by" ? LOOK_AHEAD_MS : 0,
+        from: paced && this.#nextFireTime > 0 ? Math.min(this.#nextFireTime, now - LOOK_BACK_MS) : undefined,
+        searchFrom: this.#searchFrom,
+        lookAheadMs: paced && mode.name !== "standing by" ? this.#lead.lookAheadMs : 0,
         withinRoom: paced && mode.name === "behind" && now < mode.wholeBatchAt + WHOLE_BATCH_EVERY_MS,
       };
       this.#nextFireTime = Infinity;
       this.#lockWait ??= { since: performance.now(), pauseMs: 0, retryAt: 0 };
     }
-    this.#hasInboxCommands = false;
     return plan;
   }
 
@@ -122,10 +128,13 @@ export class Agenda {
       const pauseMs = Math.min(2 * this.#lockWait.pauseMs || FIRST_LOCK_PAUSE_MS, LONGEST_LOCK_PAUSE_MS);
       this.#lockWait = { ...this.#lockWait, pauseMs, retryAt: now + pauseMs };
     }
-    if (plan.acquire && (acquisition?.kind !== "acquired" || acquisition.hasMore)) this.expectFire(now);
-    if (acquisition?.kind !== "acquired") return;
+    this.isHeavy = (result?.size ?? 0) >= SHARED_BATCH_SIZE;
+    if (plan.acquire && acquisition?.kind !== "acquired") this.expectFire(plan.acquire.from ?? 0);
+    if (!result || acquisition?.kind !== "acquired") return;
     this.#lockWait = undefined;
-    this.#acquired = [...this.#acquired, ...acquisition.times].sort((a, b) => a - b);
+    this.expectFire(acquisition.nextTime);
+    if (acquisition.searchedThrough) this.#searchFrom = acquisition.searchedThrough - SEARCH_AGAIN_MS;
+    this.#acquired = [...this.#acquired, ...result.acquiredTimes].sort((a, b) => a - b);
     if (!acquisition.isBehind) this.#pace = { name: "on time" };
     else if (acquisition.wasWholeBatch) this.#pace = { name: "behind", wholeBatchAt: now };
   }
@@ -141,11 +150,11 @@ export class Agenda {
   #acquireTimeIn(mode: Mode): number {
     const next = this.#nextFireTime;
     if (mode.name === "standing by") {
-      const waitMs = this.#watchers.namespacesOfPeers.has(this.namespace) ? PEER_LATE_MS : LEAD_MS;
+      const waitMs = this.#watchers.namespacesOfPeers.has(this.namespace) ? PEER_LATE_MS : UNWATCHED_MS;
       return Math.max(next + waitMs, this.#peerAcquiredAt + STAND_BY_MS);
     }
     if (this.#acquired.length >= MAX_ACQUIRED) return Math.max(next, this.#acquired[0] ?? 0);
-    if (mode.name === "on time" || this.#watchers.hasRoom(this.namespace)) return next - LEAD_MS;
+    if (mode.name === "on time" || this.#watchers.hasRoom(this.namespace)) return next - this.#lead.ms;
     return Math.max(next, mode.wholeBatchAt + WHOLE_BATCH_EVERY_MS);
   }
 }

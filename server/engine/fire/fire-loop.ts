@@ -1,62 +1,80 @@
 import { keyText } from "../../domain/key.ts";
 import { Refusal } from "../../errors.ts";
-import { readDueWork } from "../../store/due-work.ts";
 import type { Context } from "../context.ts";
-import { type Dispatcher, FAILURE_PAUSE_MS, type TurnResult } from "../dispatch/dispatcher.ts";
+import type { Dispatcher, TurnResult } from "../dispatch/dispatcher.ts";
 import type { Inbox } from "../edits/inbox.ts";
 import type { Activity } from "../events.ts";
+import { FAILURE_PAUSE_MS } from "../loop.ts";
+import { SharedCommits } from "../shared-commits.ts";
 import { Agenda } from "./agenda.ts";
+import { Lead } from "./lead.ts";
 import { type PassPlan, type PassResult, runPass } from "./pass.ts";
+import { SOON_MS } from "./poll-scope.ts";
+import { Poller } from "./poller.ts";
 
-const NAMESPACES_AT_ONCE = 4;
+const CONNECTIONS = 4;
+const NAMESPACES_AT_ONCE = 128;
 /** Firing counts as behind when a trigger is overdue by this much. */
 const BEHIND_MS = 200;
-const LONGEST_SLEEP_MS = 60_000;
-/** The rest after a pass that found only rows which others had locked. */
+/** The rest after a pass that found only rows which others had locked, or only jobs that wait for the inbox. */
 const IDLE_PAUSE_MS = 3;
+const INBOX_PAUSE_MS = 25;
 /** A reading of the database's clock that is this far behind the estimate means that it was set back. */
 const CLOCK_STEP_MS = 5000;
-
-/** A pass does nothing while commands wait in the inbox, since one of them may stop what it would fire. */
-type PassOutcome = { kind: "passed"; result: PassResult } | { kind: "inbox first"; throughId: number };
 
 /** Sleeps until a namespace's agenda is due, and then runs a pass there. Namespaces take turns. */
 export class FireLoop {
   /** Firing is behind in some namespace, whichever node is at work on it. */
   isBehind = false;
+  readonly poller: Poller;
   readonly #context: Context;
   readonly #dispatcher: Dispatcher;
   readonly #inbox: Inbox;
-  /** In the order in which they get their turn. */
+  readonly #commits: SharedCommits;
+  readonly #lead = new Lead();
+  /** Of the namespaces that have something to do soon, in the order in which they get their turn. */
   readonly #agendas = new Map<string, Agenda>();
   /** The loop sleeps on its timer, is woken by any news, sleeps again after its next tick, and is at last stopped. */
   #state: "asleep" | "woken" | "stopped" = "asleep";
   #timer: NodeJS.Timeout | undefined;
 
   constructor(context: Context, dispatcher: Dispatcher, inbox: Inbox) {
+    this.poller = new Poller(context, dispatcher.watchers);
     this.#context = context;
     this.#dispatcher = dispatcher;
     this.#inbox = inbox;
+    this.#commits = new SharedCommits(context.db, CONNECTIONS);
     context.events.on("committed", (activity) => this.#noteCommit(activity));
     dispatcher.on("turnEnded", (namespace, result) => this.#noteTurn(namespace, result));
     dispatcher.watchers.on("room", () => this.#wake());
+    inbox.on("released", (namespace) => {
+      this.#agendas.get(namespace)?.restUntil(0);
+      this.#wake();
+    });
   }
 
   /** Learns what other nodes, and operators, have changed. */
   async poll(): Promise<void> {
-    const { db, name, clock } = this.#context;
+    const { clock } = this.#context;
     const expected = clock.now();
-    const outlook = await readDueWork(db, name);
-    const now = outlook.find((row) => row.kind === "trigger")?.now ?? expected;
+    const { namespaces, queues } = await this.poller.read(this.#agendas.keys());
+    const now = namespaces[0]?.now ?? expected;
     clock.observe(now);
     if (now < expected - CLOCK_STEP_MS) for (const namespace of this.#agendas.keys()) this.#forget(namespace);
-    this.isBehind = outlook.some((row) => row.kind === "trigger" && row.time !== null && row.time < now - BEHIND_MS);
-    for (const row of outlook) {
-      if (row.kind === "inbox") this.#agendaOf(row.namespace).expectInboxCommands();
-      else if (row.time === null && !this.#agendas.has(row.namespace)) continue;
-      else if (row.kind === "run") this.#agendaOf(row.namespace).queues.expectRun(row.handler, row.time ?? Infinity);
-      else
-        this.#agendaOf(row.namespace).notePoll(row.time ?? Infinity, row.lockedByPeerAt > now ? 0 : row.lockedByPeerAt);
+    this.isBehind = false;
+    for (const { namespace, fireTime, lockedByPeerAt } of namespaces) {
+      const time = fireTime ?? Infinity;
+      if (time > now + SOON_MS && !this.#agendas.has(namespace)) {
+        this.poller.scope.remind(namespace, time);
+        continue;
+      }
+      const agenda = this.#agendaOf(namespace);
+      agenda.notePoll(time, lockedByPeerAt > now ? 0 : lockedByPeerAt);
+      if (time < now - BEHIND_MS || (agenda.isBehind && time <= now)) this.isBehind = true;
+      else if (time <= now && this.#dispatcher.watchers.hasRoom(namespace)) this.poller.quicken();
+    }
+    for (const { namespace, handler, readyTime } of queues) {
+      if (readyTime !== null) this.#agendaOf(namespace).queues.expectRun(handler, readyTime);
     }
     this.#wake();
   }
@@ -83,7 +101,8 @@ export class FireLoop {
   #agendaOf(namespace: string): Agenda {
     const dispatcher = this.#dispatcher;
     const agenda =
-      this.#agendas.get(namespace) ?? new Agenda(namespace, dispatcher.queuesOf(namespace), dispatcher.watchers);
+      this.#agendas.get(namespace) ??
+      new Agenda(namespace, dispatcher.queuesOf(namespace), dispatcher.watchers, this.#lead);
     this.#agendas.set(namespace, agenda);
     return agenda;
   }
@@ -101,7 +120,10 @@ export class FireLoop {
 
   #noteTurn(namespace: string, result: TurnResult | undefined): void {
     const agenda = this.#agendaOf(namespace);
-    agenda.restUntil(result?.didWork ? 0 : this.#context.clock.now() + (result ? IDLE_PAUSE_MS : FAILURE_PAUSE_MS));
+    const now = this.#context.clock.now();
+    const pauseMs = !result ? FAILURE_PAUSE_MS : result.metInbox ? INBOX_PAUSE_MS : IDLE_PAUSE_MS;
+    agenda.restUntil(result?.didWork ? 0 : now + pauseMs);
+    this.poller.scope.remind(namespace, now);
     // The namespace goes to the back of the line, unless it has only acquired so far. Its triggers would then stay
     // ACQUIRED while every other namespace had a turn.
     if (result?.changedRuns || !agenda.hasAcquired) {
@@ -123,47 +145,45 @@ export class FireLoop {
     this.#state = "asleep";
     clearTimeout(this.#timer);
     const now = this.#context.clock.now();
-    let wakeAt = now + LONGEST_SLEEP_MS;
+    let wakeAt = now + SOON_MS;
     for (const agenda of this.#agendas.values()) {
       if (this.#dispatcher.turnsUnderWay >= NAMESPACES_AT_ONCE) return;
       if (this.#dispatcher.turnIn(agenda.namespace)) continue;
       const dueAt = agenda.dueAt();
       if (dueAt <= now) void this.#beginPass(agenda, true);
-      else if (agenda.isEmpty) this.#forget(agenda.namespace);
-      else wakeAt = Math.min(wakeAt, dueAt);
+      else if (dueAt <= now + SOON_MS || agenda.hasAcquired || !agenda.queues.isEmpty) wakeAt = Math.min(wakeAt, dueAt);
+      else {
+        this.poller.scope.remind(agenda.namespace, dueAt);
+        this.#forget(agenda.namespace);
+      }
     }
     this.#timer = setTimeout(() => this.#tick(), wakeAt - now);
   }
 
   #beginPass(agenda: Agenda, paced: boolean): Promise<boolean> {
-    const plan = agenda.plan(this.#context.clock.now(), paced);
+    const { clock, db } = this.#context;
+    const plan = agenda.plan(clock.now(), paced);
+    // Where the inbox is in use, each fire looks at it in its own transaction, so that its commands come first.
+    plan.commitsAhead = !db.manualClock && !this.#inbox.isInUse(agenda.namespace);
     return this.#dispatcher.holdTurn(agenda.namespace, plan.claim, this.#pass(agenda, plan));
   }
 
   async #pass(agenda: Agenda, plan: PassPlan): Promise<PassResult> {
-    const { namespace } = agenda;
+    const committer = agenda.isHeavy ? this.#commits.alone : this.#commits;
+    const startedAt = performance.now();
     let result: PassResult | undefined;
     try {
-      let outcome = await this.#tryPass(namespace, plan, true);
-      while (outcome.kind === "inbox first") {
-        await this.#inbox.drain(namespace, outcome.throughId, () => this.#dispatcher.noteProgress(namespace));
-        outcome = await this.#tryPass(namespace, plan, false);
-      }
-      result = outcome.result;
+      result = await this.#dispatcher.startAttempts(agenda.namespace, committer, (tx, assignment) => {
+        if (tx.status.node !== null) return runPass(tx, plan, assignment);
+        throw new Refusal("unavailable", "EXPIRED", "this node was taken for dead, and will rejoin");
+      });
+      if (result.acquisition.kind === "acquired" && result.acquisition.soon.length > 0)
+        this.#lead.notePass(performance.now() - startedAt);
       this.#report(agenda, result);
       return result;
     } finally {
       agenda.notePass(plan, result, this.#context.clock.now());
     }
-  }
-
-  #tryPass(namespace: string, plan: PassPlan, yieldsToInbox: boolean): Promise<PassOutcome> {
-    return this.#dispatcher.startAttempts(namespace, async (tx, assignment): Promise<PassOutcome> => {
-      const { node, inboxId } = tx.status;
-      if (node === null) throw new Refusal("unavailable", "EXPIRED", "this node was taken for dead, and will rejoin");
-      if (inboxId !== null && yieldsToInbox) return { kind: "inbox first", throughId: inboxId };
-      return { kind: "passed", result: await runPass(tx, plan, assignment) };
-    });
   }
 
   #report({ namespace, wantsLockSince }: Agenda, { acquisition, broken }: PassResult): void {

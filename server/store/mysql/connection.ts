@@ -71,7 +71,8 @@ export class MysqlConnection implements DatabaseConnection {
   async run(text: string): Promise<unknown> {
     const answer = Promise.withResolvers();
     this.#enqueue({ text, answer });
-    queueMicrotask(() => this.#send());
+    // This comes after every promise that is ready has run, so all the statements that they ask for go together.
+    process.nextTick(() => this.#send());
     return answer.promise;
   }
 

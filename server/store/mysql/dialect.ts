@@ -28,7 +28,7 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
   // Unlike utf8mb4_bin, these do not ignore trailing spaces.
   const collation = server.isMariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
   const expressions = mysqlExpressions(collation);
-  const keyType = sql.raw(`VARCHAR(200) CHARACTER SET utf8mb4 COLLATE ${collation}`);
+  const keyType = sql.raw(`VARCHAR(250) CHARACTER SET utf8mb4 COLLATE ${collation}`);
   return {
     name: server.isMariadb ? "mariadb" : "mysql",
     kysely: {

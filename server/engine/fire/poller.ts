@@ -1,0 +1,79 @@
+import { type NamespaceOutlook, type QueueOutlook, readOutlook, readQueueOutlook } from "../../store/due-work.ts";
+import type { Context } from "../context.ts";
+import type { Watchers } from "../dispatch/watchers.ts";
+import type { Pace } from "../loop.ts";
+import { PollScope, SOON_MS } from "./poll-scope.ts";
+
+/** How soon a node notices what another has stored. */
+export const POLL: Pace = { intervalMs: 100, restFactor: 4, maxIntervalMs: 1000 };
+/** While peers store work that is due at once, and for a while after, polls come this often instead. */
+const QUICK_POLL: Pace = { ...POLL, intervalMs: 10 };
+const QUICK_FOR_MS = 2000;
+/** A bounded poll looks back this far, in this many of the busiest namespaces. */
+const LOOK_BACK_MS = 1000;
+const MOST_BOUNDED = 20;
+/** After a whole poll, bounded ones take its place for this many times as long as it was slower than they are. */
+const WHOLE_POLL_REST_FACTOR = 50;
+const LONGEST_WHOLE_POLL_REST_MS = 10_000;
+const NOTICEABLE_MS = 5;
+
+export interface Outlook {
+  namespaces: NamespaceOutlook[];
+  queues: QueueOutlook[];
+}
+
+/** Reads what other nodes, and operators, have changed. */
+export class Poller {
+  readonly scope: PollScope;
+  readonly #context: Context;
+  readonly #watchers: Watchers;
+  /** The namespaces that had a trigger due soon at the last poll. */
+  #busy: string[] = [];
+  #quickUntil = 0;
+  /** On the monotonic clock. */
+  #wholePollAt = 0;
+  #boundedPollMs = 0;
+
+  constructor(context: Context, watchers: Watchers) {
+    this.scope = new PollScope(context);
+    this.#context = context;
+    this.#watchers = watchers;
+  }
+
+  get pace(): Pace {
+    return performance.now() < this.#quickUntil ? QUICK_POLL : POLL;
+  }
+
+  quicken(): void {
+    this.#quickUntil = performance.now() + QUICK_FOR_MS;
+  }
+
+  /** `withAgendas` are the namespaces in which this node already has something to do. */
+  async read(withAgendas: Iterable<string>): Promise<Outlook> {
+    const chosen = await this.scope.choose(withAgendas);
+    const namespaces = await this.#readNamespaces(chosen);
+    if (!chosen) this.scope.noteCount(namespaces.length);
+    const handlers = namespaces.flatMap(({ namespace, hasQueuedRuns }) => {
+      const watchers = hasQueuedRuns ? [...this.#watchers.takingWork(namespace)] : [];
+      return [...new Set(watchers.flatMap((each) => each.handlers))].map((each): [string, string] => [namespace, each]);
+    });
+    return { namespaces, queues: handlers.length > 0 ? await readQueueOutlook(this.#context.db, handlers) : [] };
+  }
+
+  async #readNamespaces(namespaces: Set<string> | undefined): Promise<NamespaceOutlook[]> {
+    const { db, name, clock } = this.#context;
+    const startedAt = performance.now();
+    const isWhole = startedAt >= this.#wholePollAt || this.#busy.length === 0 || db.manualClock !== undefined;
+    const bounded = isWhole ? undefined : { namespaces: this.#busy, from: clock.now() - LOOK_BACK_MS };
+    const found = await readOutlook(db, name, { namespaces, bounded });
+    const tookMs = performance.now() - startedAt;
+    const slowerMs = tookMs - this.#boundedPollMs;
+    if (!isWhole) this.#boundedPollMs = tookMs;
+    else if (slowerMs > NOTICEABLE_MS)
+      this.#wholePollAt = startedAt + Math.min(slowerMs * WHOLE_POLL_REST_FACTOR, LONGEST_WHOLE_POLL_REST_MS);
+    const busy = found.filter(({ fireTime, now }) => (fireTime ?? Infinity) <= now + SOON_MS);
+    busy.sort((a, b) => (a.fireTime ?? 0) - (b.fireTime ?? 0));
+    this.#busy = busy.slice(0, MOST_BOUNDED).map(({ namespace }) => namespace);
+    return found;
+  }
+}
