@@ -23,7 +23,7 @@ export interface ReporterEvents {
   /** No result will ever be accepted. */
   onFatal(error: ConnectError): void;
   /** Whether the worker is taking work, and has most of its capacity free. Results linger only then. */
-  hasRoomToSpare?(): boolean;
+  hasRoomToSpare(): boolean;
 }
 
 /** An upper bound: a UTF-16 unit takes at most three bytes. */
@@ -94,7 +94,7 @@ export class Reporter {
   /** Whether the waiting results stay for now. If so, a timer comes back for them. */
   #lingers(): boolean {
     const leftMs = this.#lastCallAt + LINGER_MS - performance.now();
-    if (this.#isUrgent || leftMs < 1 || !this.#events.hasRoomToSpare?.()) return false;
+    if (this.#isUrgent || leftMs < 1 || !this.#events.hasRoomToSpare()) return false;
     this.#lingerTimer ??= setTimeout(() => {
       this.#lingerTimer = undefined;
       this.#flush();
