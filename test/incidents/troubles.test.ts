@@ -62,9 +62,10 @@ onEachStore((t) => {
     await t.schedule("sync", cron("0 5/5 * * * ?"));
     await t.moveTo(300, 600, 300 + GRACE - 1);
     expect(await open(t)).toEqual([]);
-    await t.moveTo(300 + GRACE, 2 * HOUR);
+    await t.moveTo(300 + GRACE);
     expect([await open(t), await notices.read()]).toEqual([["WAITING sync"], ["opened DEFAULT/sync"]]);
     expect(notices.all[0].text).toBe("DEFAULT/sync is waiting: no worker is watching handler work");
+    await t.moveTo(2 * HOUR);
 
     await (await t.worker({ capacity: 1 })).workAt(2 * HOUR, 2 * HOUR + 300, 2 * HOUR + 600, 2 * HOUR + 900);
     expect((await t.skips()).length).toBeGreaterThan(0);
@@ -109,10 +110,11 @@ onEachStore((t) => {
     await t.schedule("new", NIGHTLY, { durable: true });
     const mend = "UPDATE DETENT_INBOX SET STATE = 'PENDING', REQUEST = ? WHERE REQUEST = '{oops'";
     await t.database.query(mend, [JSON.stringify(job("other", t.once(DAY)))]);
-    await t.moveTo(1, HOUR);
+    await t.downUntil(HOUR);
+    await t.moveTo(HOUR, 2 * HOUR);
     expect(await open(t)).toHaveLength(1);
     await t.database.query("DELETE FROM DETENT_INBOX");
-    await t.moveTo(HOUR + 10 * MINUTE);
+    await t.moveTo(2 * HOUR + 10 * MINUTE);
     expect(await open(t)).toEqual([]);
   });
 
@@ -248,8 +250,8 @@ onEachStore((t) => {
     t.setClock(night(0) + 2 * HOUR + 1);
     await t.api.deleteJob({ key: key("deleted") });
     await t.api.retryRuns({ allFailed: true, jobKey: key("retried") });
-    await worker.workAt(night(0) + 3 * HOUR);
-    expect(await resolutions()).toEqual([
+    await worker.workAt(night(0) + 2 * HOUR + 1, night(0) + 3 * HOUR);
+    expect((await resolutions()).sort()).toEqual([
       "a run succeeded",
       "a run succeeded",
       "the job was deleted",
@@ -294,6 +296,7 @@ onEachStore((t) => {
     await t.schedule("failing", NIGHTLY, NO_RETRY);
     await t.schedule("waiting", NIGHTLY, { handler: "away" });
     await failAt(worker, night(0));
+    expect(await notices.read()).toHaveLength(1);
     await t.moveTo(night(0) + GRACE);
     for (const { id } of await t.list("listIncidents", "incidents")) {
       const incident = { resolution: "closed by hand", closedBy: "anonymous" };
@@ -301,8 +304,9 @@ onEachStore((t) => {
       expect(await t.api.closeIncident({ id })).toMatchObject({ outcome: "EDIT_OUTCOME_UNCHANGED", incident });
       expect(await refusal(t.api.closeIncident({ id, namespace: "other" }))).toBe("NotFound INCIDENT_NOT_FOUND");
     }
+    expect(await notices.read()).toHaveLength(3);
     await t.moveTo(night(0) + HOUR, night(0) + 3 * HOUR);
-    expect([await open(t), (await notices.read()).length]).toEqual([[], 4]);
+    expect([await open(t), await notices.read()]).toEqual([[], []]);
     await failAt(worker, night(1));
     expect(await open(t)).toEqual(["FAILED failing"]);
     expect(await refusal(t.api.closeIncident({ id: "nope" }))).toBe("NotFound INCIDENT_NOT_FOUND");
