@@ -140,12 +140,13 @@ export interface OutputRow {
   SCHED_TIME: number;
   TRIGGER_ID: number;
   LEASE_ID: number;
+  START_BYTE: number;
+  END_BYTE: number;
   SCHED_NAME: string;
   ATTEMPT: number;
-  WRITTEN_BYTES: number;
-  IS_CLOSED: Flag;
-  HEAD: Uint8Array;
-  TAIL: Uint8Array;
+  /** The attempt's result ended its output with this piece. */
+  IS_LAST: Flag;
+  CONTENT: Uint8Array;
 }
 
 export interface HandlerRow extends PauseColumns {

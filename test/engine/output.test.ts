@@ -68,6 +68,22 @@ onEachStore((t) => {
     expect(Buffer.byteLength(kept)).toBeGreaterThan(65_400);
   });
 
+  test("output that comes bit by bit ends as if it had come at once, and no more than the cap is stored", async () => {
+    const { worker, run } = await begin();
+    await t.schedule("b", t.once(0));
+    const [atOnce] = await worker.take();
+    let written = "";
+    for (const [index, length] of [1, 2047, 1, 30_000, 5000, 28_487, 1, 7, 2048, 50_000, 3].entries()) {
+      const text = "abcdefghijk".charAt(index).repeat(length);
+      await send(run, chunk(written.length, text));
+      written += text;
+    }
+    await worker.report(atOnce, { succeeded: {}, output: written });
+    expect(await outputs(run)).toEqual(await outputs(atOnce));
+    const stored = "SELECT SUM(LENGTH(CONTENT)) AS N FROM DETENT_OUTPUT WHERE SCHED_NAME = ? GROUP BY JOB_ID";
+    expect((await t.database.query(stored, [t.namespace])).map(({ N }) => Number(N))).toEqual([65_472, 65_472]);
+  });
+
   test("output does not put off a timeout, and is kept when it comes after one", async () => {
     const { worker, run } = await begin({ timeout: "60s", retry: { maxAttempts: 1 } });
     await t.moveTo(20, 59);

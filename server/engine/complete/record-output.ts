@@ -6,17 +6,17 @@ import {
   deleteOutputs,
   findOutputSizes,
   findOutputs,
+  type OutputChange,
   type OutputKey,
   outputId,
-  type StoredOutput,
   saveOutputs,
 } from "../../store/output.ts";
 import type { Lease } from "../tokens.ts";
 import type { Transaction } from "../transaction.ts";
 import { lockRunsWherever } from "./late-results.ts";
 
-/** A few bytes in a call can stand for a whole stored row, so rows are read and written this many at a time. */
-const ROWS_AT_ONCE = 100;
+/** A few bytes in a call can stand for 64 KiB that is stored, so this many attempts are read at a time. */
+const ATTEMPTS_AT_ONCE = 100;
 
 export interface OutputReport {
   lease: Lease;
@@ -53,18 +53,18 @@ export async function recordOutput(tx: Transaction, reports: OutputReport[]): Pr
     ...OutputReport[],
   ][];
   while (attempts.length > 0) {
-    const some = attempts.splice(0, ROWS_AT_ONCE);
+    const some = attempts.splice(0, ATTEMPTS_AT_ONCE);
     const found = await findOutputs(
       tx,
       some.map(([{ lease }]) => lease).filter((lease) => storedIds.has(outputId(lease))),
     );
-    const changed = some.flatMap((ofAttempt): StoredOutput[] => {
+    const changed = some.flatMap((ofAttempt): OutputChange[] => {
       const [{ lease }] = ofAttempt;
       const before = found.get(outputId(lease)) ?? { ...NO_OUTPUT, isClosed: false };
       const after = ofAttempt.map(({ output }) => output).reduce(withSentOutput, before);
       if (after.writtenBytes === before.writtenBytes) return [];
-      return [{ ...lease, ...after, namespace: tx.namespace, attempt: numberOf(lease) as number }];
+      return [{ key: lease, attempt: numberOf(lease) as number, before, after }];
     });
-    await saveOutputs(tx, changed);
+    await saveOutputs(tx, tx.namespace, changed);
   }
 }
