@@ -400,7 +400,7 @@ export const SchedulerService: GenService<{
     output: typeof ExplainResponseSchema;
   },
   /**
-   * Checks nodes, clocks, locks, stuck rows, backlog and the database's durability.
+   * Checks nodes, clocks, locks, stuck rows, backlog, the inbox, old snapshots, the database's durability and incidents.
    *
    * @generated from rpc detent.v1.SchedulerService.Diagnose
    */

@@ -50,7 +50,7 @@ export function addHandlerCommands(program: Command): void {
         WATCHERS: (handler) => handler.watchers,
         CAPACITY: (handler) => handler.capacity,
         EXECUTING: (handler) => handler.executing,
-        BACKLOG: (handler) => handler.backlog,
+        BACKLOG: ({ backlog, backlogIsCapped }) => (backlogIsCapped ? `at least ${backlog}` : backlog),
         OLDEST: (handler) => showDistance(handler.oldestReadyTime),
         LIMITS: (handler) => showLimits(handler.limits),
         PAUSED: (handler) => showStamp(handler.paused, session.zone),
