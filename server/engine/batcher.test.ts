@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { Batcher } from "./batcher.ts";
 
@@ -16,4 +17,24 @@ test("an item whose caller has gone by its turn is not run", async () => {
 
   expect(await Promise.all(answers)).toEqual(["dropped", "dropped", "dropped", "waiting"]);
   expect(ran).toEqual(["waiting"]);
+});
+
+test("two large batches overlap only if both may, and one bad item is found by halving", async () => {
+  const underWay = new Set<string>();
+  const seen: string[] = [];
+  const run = async (_namespace: string, items: string[]) => {
+    seen.push([...underWay.add(items.join())].join(" beside "));
+    await sleep(5);
+    underWay.delete(items.join());
+    if (items.includes("bad")) throw new Error("a fault");
+    return items;
+  };
+  const mayOverlap = (_namespace: string, items: string[]) => items.every((item) => item.startsWith("new"));
+  const batcher = new Batcher({ run, mayOverlap, maxWeight: 1000, limit: "pending_edits" });
+  await Promise.all(["old", "new 1", "new 2", "other"].map((item) => batcher.add("default", item, 1000)));
+  expect(seen.splice(0)).toEqual(["old", "new 1", "new 1 beside new 2", "other"]);
+
+  const answers = ["a", "b", "c", "bad"].map((item) => batcher.add("default", item).catch(() => "failed"));
+  expect(await Promise.all(answers)).toEqual(["a", "b", "c", "failed"]);
+  expect(seen).toEqual(["a,b,c,bad", "a,b", "c,bad", "c", "bad"]);
 });
