@@ -56,6 +56,6 @@ export function overloadedBy(cause: string): Refusal {
 /** What a data map counts toward the limits: its keys and values in UTF-8. */
 export function dataBytes(data: Record<string, string>): number {
   let bytes = 0;
-  for (const [key, value] of Object.entries(data)) bytes += Buffer.byteLength(key) + Buffer.byteLength(value);
+  for (const key in data) bytes += Buffer.byteLength(key) + Buffer.byteLength(data[key] as string);
   return bytes;
 }

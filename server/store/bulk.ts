@@ -14,13 +14,34 @@ function execute(session: Session, [text, parameters]: Statement): Promise<unkno
   return session.run({ ...CompiledQuery.raw(text, parameters), canWait: true });
 }
 
-function sizeOfValues(values: readonly (Value | undefined)[]): number {
+const sizeOfValue = (value: Value | undefined): number =>
+  typeof value === "number" || value == null ? 8 : value.length;
+const sizeOfValues = (values: readonly Value[]): number =>
+  values.reduce<number>((sum, each) => sum + sizeOfValue(each), 0);
+
+// These loops use for-in, in which V8 reads a property by its place. By its name, that takes several times as long.
+
+function sizeOf(row: Row): number {
   let size = 0;
-  for (const value of values) size += typeof value === "number" || value == null ? 8 : value.length;
+  for (const name in row) size += sizeOfValue(row[name]);
   return size;
 }
 
-const sizeOf = (row: Row): number => sizeOfValues(Object.values(row));
+/** The columns in which some row may differ from the first. */
+function varyingNames(rows: Row[]): Set<string> {
+  const [names, firsts] = [Object.keys(rows[0] ?? {}), Object.values(rows[0] ?? {})];
+  const varies = names.map(() => false);
+  for (const row of rows) {
+    let place = 0;
+    for (const name in row) {
+      if (name !== names[place]) return new Set(names);
+      if ((row[name] ?? null) !== (firsts[place] ?? null)) varies[place] = true;
+      place++;
+    }
+    if (place < names.length) return new Set(names);
+  }
+  return new Set(names.filter((_, place) => varies[place]));
+}
 
 function* chunks<T>(session: Session, items: readonly T[], size: (item: T) => number): Generator<T[]> {
   let chunk: T[] = [];
@@ -42,10 +63,10 @@ function* chunks<T>(session: Session, items: readonly T[], size: (item: T) => nu
 
 function columnsOf(rows: Row[], names: string[]): Columns {
   const columns: Columns = { count: rows.length, shared: [], varying: [] };
+  const varying = varyingNames(rows);
   for (const name of names) {
-    const first = rows[0]?.[name] ?? null;
-    if (rows.every((row) => (row[name] ?? null) === first)) columns.shared.push([name, first]);
-    else columns.varying.push([name, rows.map((row) => row[name] ?? null)]);
+    if (varying.has(name)) columns.varying.push([name, rows.map((row) => row[name] ?? null)]);
+    else columns.shared.push([name, rows[0]?.[name] ?? null]);
   }
   return columns;
 }

@@ -74,6 +74,7 @@ export class JobDraft implements RememberedJob {
 
   /** Whether its life goes on. A run that was retried after the end makes it visible, and does not undo that end. */
   get inLife(): boolean {
+    if (this.runs.length === 0) return this.live;
     return isLive({ job: this.job, triggers: this.triggers, runs: this.runs.filter((run) => !run.detail.revived) });
   }
 
@@ -183,6 +184,7 @@ export class JobDraft implements RememberedJob {
 
   /** Keeps the results of the attempts that are executing from acting on the job's data, or on a trigger. */
   noteReplaced(what: "data" | number): void {
+    if (this.runs.length === 0) return;
     this.runs = this.runs.map((run) => {
       if (run.state !== "EXECUTING") return run;
       const { replaced } = run.detail;

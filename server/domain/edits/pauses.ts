@@ -42,7 +42,7 @@ function holdOf(draft: JobDraft, trigger: Trigger): { hold: Pause; stands: boole
 export function restTrigger(draft: JobDraft, changed: Trigger): Trigger {
   const held = changed.state === "PAUSED" ? holdOf(draft, changed) : undefined;
   const trigger = held && !held.stands ? resumed(draft, { ...changed, hold: held.hold }) : changed;
-  const resting = { ...trigger, acquiredBy: undefined };
+  const resting = trigger.acquiredBy === undefined ? trigger : { ...trigger, acquiredBy: undefined };
   if (trigger.error !== undefined) return draft.putTrigger({ ...resting, state: "ERROR" });
   if (trigger.progress.next === null) return draft.putTrigger({ ...resting, state: "COMPLETE", hold: undefined });
   const hold = held?.stands ? held.hold : pausesOf(draft, draft.job, trigger)[0];

@@ -242,6 +242,9 @@ function storeSuccessor(
     state: old?.state === "PAUSED" ? "PAUSED" : "WAITING",
     wasBlocked: Boolean(old?.wasBlocked && handed?.taken.length),
     paused: old ? old.paused : initial?.paused ? draft.stamp : undefined,
+    // A copy that gains a property is several times slower to make.
+    acquiredBy: undefined,
+    excludedTime: undefined,
   };
   if (!old && initial?.next !== undefined) {
     trigger = { ...trigger, progress: { ...progress, next: initial.next }, mark: undefined };
@@ -263,7 +266,7 @@ function storeSuccessor(
     if (reason === "forgotten") return { status: statusOf({ ...trigger, state: "COMPLETE" }, reason), changed: false };
   }
 
-  if (at === undefined)
+  if (at === undefined && draft.marks.length > 0)
     draft.marks = draft.marks.filter((each) => each.triggerId !== id || each.oneShotTime !== undefined);
   draft.noteReplaced(id);
   trigger.excludedTime = firstExcluded(plan, trigger.progress, Math.max(after, madeTime - 1));

@@ -77,7 +77,7 @@ function recallList(requests: RequestLog, list: EditList): EditResult[] | Refusa
   );
 }
 
-function rememberList(requests: RequestLog, list: EditList, results: EditResult[]): void {
+export function rememberList(requests: RequestLog, list: EditList, results: EditResult[]): void {
   if (!list.requestId) return;
   const stored = results.map(
     (each): StoredResult => (each instanceof Refusal ? [each.kind, each.reason, each.message, each.field ?? ""] : each),
@@ -86,7 +86,7 @@ function rememberList(requests: RequestLog, list: EditList, results: EditResult[
 }
 
 /** Adds to `results`. Returns false at a refusal that undoes the list. */
-function applyEdits(workspace: Workspace, requests: RequestLog, list: EditList, results: EditResult[]): boolean {
+export function applyEdits(workspace: Workspace, requests: RequestLog, list: EditList, results: EditResult[]): boolean {
   for (const edit of list.edits) {
     const result = orRefusal(() => requests.recall<Answer>(edit) ?? applyJobCommand(workspace, edit));
     results.push(result);
@@ -97,7 +97,7 @@ function applyEdits(workspace: Workspace, requests: RequestLog, list: EditList, 
 }
 
 /** For a list whose jobs are all in the workspace. */
-export function applyList(workspace: Workspace, requests: RequestLog, list: EditList): EditResult[] | Refusal {
+function applyList(workspace: Workspace, requests: RequestLog, list: EditList): EditResult[] | Refusal {
   const first = recallList(requests, list);
   if (first) return first;
   const results: EditResult[] = [];

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { Refusal } from "../../errors.ts";
 import type { Transaction } from "../transaction.ts";
-import { applyList, type EditList, type EditResult } from "./apply.ts";
+import { applyEdits, type EditList, type EditResult, rememberList } from "./apply.ts";
 import { RequestLog } from "./request-log.ts";
 import { SLICE_ROWS, Workspace } from "./workspace.ts";
 
@@ -57,6 +57,8 @@ function onlySchedules(lists: EditList[]): boolean {
   return triggers <= SLICE_ROWS;
 }
 
+const isCreated = (result: EditResult): boolean => !(result instanceof Refusal) && result.outcome === "created";
+
 async function createAll(tx: Transaction, lists: EditList[]): Promise<EditResult[][]> {
   const groups = new Set<string>();
   for (const { command } of lists.flatMap((list) => list.edits)) {
@@ -66,11 +68,16 @@ async function createAll(tx: Transaction, lists: EditList[]): Promise<EditResult
   }
   const requests = RequestLog.ofNewIds(tx);
   const workspace = await Workspace.ofNewJobs(tx, groups);
-  const results = lists.map((list) => applyList(workspace, requests, list));
-  // Only an insert puts the guess to the test, so any other answer might be wrong.
-  const isCreated = (result: EditResult) => !(result instanceof Refusal) && result.outcome === "created";
-  if (!results.every((each) => Array.isArray(each) && each.every(isCreated))) throw new Error("not every job is new");
+  const results = lists.map((list) => {
+    const own: EditResult[] = [];
+    const isRepeat = list.requestId && requests.has(list.requestId);
+    // Only an insert puts the guess to the test, so any other answer might be wrong.
+    if (isRepeat || !applyEdits(workspace, requests, list, own) || !own.every(isCreated))
+      throw new Error("not every job is new");
+    rememberList(requests, list, own);
+    return own;
+  });
   await workspace.save();
   await requests.save();
-  return results as EditResult[][];
+  return results;
 }

@@ -34,6 +34,10 @@ export class RequestLog {
     this.#answered = answered;
   }
 
+  has(id: string): boolean {
+    return this.#answered.has(id);
+  }
+
   recall<Answer>(request: Request): Answer | undefined {
     const first = request.requestId ? this.#answered.get(request.requestId) : undefined;
     if (!first) return undefined;

@@ -1,7 +1,7 @@
 import { timeAfter } from "../../domain/ahead.ts";
 import type { Author } from "../../domain/commands.ts";
 import { JobDraft, type RememberedJob, type Surroundings } from "../../domain/edits/draft.ts";
-import { DEFAULT_POLICY, type Job, type Stamp } from "../../domain/job.ts";
+import { DEFAULT_POLICY, type Job, type JobContent, NO_DATA, type Stamp } from "../../domain/job.ts";
 import { isSpent, needsRow, withRowlessTrigger } from "../../domain/job-state.ts";
 import { type Key, keyId, keyText, sameKey } from "../../domain/key.ts";
 import { runId } from "../../domain/run.ts";
@@ -26,6 +26,8 @@ import type { Transaction } from "../transaction.ts";
 export const SLICE_ROWS = 2500;
 /** Weighing costs a round trip, which this few jobs are spared. */
 const UNWEIGHED_JOBS = 2;
+
+const NO_CONTENT: JobContent = { data: NO_DATA, payload: new Uint8Array() };
 
 export interface Wanted {
   jobKeys?: Key[];
@@ -95,7 +97,8 @@ export class Workspace {
   readonly #current: Map<string, RememberedJob>;
   /** The job that last had each trigger key. */
   readonly #owners = new Map<string, string>();
-  #undo: (() => void)[] = [];
+  /** Set while edits may have to be undone. */
+  #undo: (() => void)[] | undefined;
 
   static async load(tx: Transaction, wanted: Wanted): Promise<Workspace> {
     return Workspace.#lock(tx, await findWanted(tx, wanted), wanted.firstTimes);
@@ -246,9 +249,12 @@ export class Workspace {
   atomically(work: () => boolean): boolean {
     const { ended, audit } = this.#tx;
     const lengths = [ended.length, audit.length] as const;
-    this.#undo = [];
-    if (work()) return true;
-    for (const undo of this.#undo.reverse()) undo();
+    const undos: (() => void)[] = [];
+    this.#undo = undos;
+    const isKept = work();
+    this.#undo = undefined;
+    if (isKept) return true;
+    for (const undo of undos.reverse()) undo();
     [ended.length, audit.length] = lengths;
     return false;
   }
@@ -266,8 +272,9 @@ export class Workspace {
           ? new JobDraft(state, { actor: "", time: tx.now }, tx.now, this.#surroundings).finish()
           : state;
       tx.jobs.put(after.job.id, before?.job, after.job);
-      tx.triggers.putAll(before?.triggers, after.triggers, (trigger) => trigger.id);
-      tx.runs.putAll(before?.runs, after.runs, (run) => run.seq);
+      if (before) tx.triggers.putAll(before.triggers, after.triggers, (trigger) => trigger.id);
+      else for (const trigger of after.triggers) tx.triggers.put(trigger.id, undefined, trigger);
+      if (before || after.runs.length > 0) tx.runs.putAll(before?.runs, after.runs, (run) => run.seq);
       if (before && before.job.life !== after.job.life && (!before.job.deleted || before.runs.length > 0))
         endedLives.push(after.job.id);
       if (before && before.job.firstLife !== after.job.firstLife) cleared.push(after.job.id);
@@ -284,8 +291,8 @@ export class Workspace {
   }
 
   #set<V>(map: Map<string, V>, key: string, value: V): void {
-    const previous = map.get(key);
-    this.#undo.push(() => (previous === undefined ? map.delete(key) : map.set(key, previous)));
+    const previous = this.#undo && map.get(key);
+    this.#undo?.push(() => (previous === undefined ? map.delete(key) : map.set(key, previous)));
     map.set(key, value);
   }
 
@@ -299,7 +306,7 @@ export class Workspace {
       durable: false,
       managedBy: "",
       policy: DEFAULT_POLICY,
-      content: { data: {}, payload: new Uint8Array() },
+      content: NO_CONTENT,
       contentBytes: 0,
       definitionHash: "",
       life: 0,
@@ -309,6 +316,12 @@ export class Workspace {
       edited: stamp,
       endedTime: stamp.time,
       deleted: false,
+      // A copy that gains a property is several times slower to make, and a new job is copied three times.
+      submittedData: undefined,
+      oneShot: undefined,
+      traceparent: undefined,
+      paused: undefined,
+      corrupt: undefined,
     };
   }
 }
