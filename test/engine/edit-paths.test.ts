@@ -2,6 +2,8 @@
 
 import * as fc from "fast-check";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { EditOutcome } from "../../gen/detent/v1/edits_pb.ts";
+import { reasonOf } from "../../sdk/errors.ts";
 import { Creator } from "../../server/engine/edits/creator.ts";
 import { SLICE_ROWS, Workspace } from "../../server/engine/edits/workspace.ts";
 import { jobRequest, LATER, post, serve } from "../api/support.ts";
@@ -78,6 +80,30 @@ describe.each(stores)("on %s", (store) => {
     expect(outcomes.filter((outcome) => outcome === "EDIT_OUTCOME_CREATED")).toHaveLength(200);
     expect(outcomes.filter((outcome) => outcome === "EDIT_OUTCOME_UNCHANGED")).toHaveLength(600);
     expect(await countOf("QRTZ_TRIGGERS")).toBe(200);
+  });
+
+  test("many namespaces share transactions, and each keeps its own answer", async () => {
+    const { server, countOf } = await setUp();
+    const schedule = (i: number, description = "") =>
+      server.client
+        .scheduleJob({
+          namespace: `${i}`,
+          job: { key: { name: "a" }, handler: "h", durable: true, description },
+          triggers: times(i === 20 ? 101 : 1, () => ({ schedule: { case: "cron", value: { expression: "@yearly" } } })),
+        })
+        .then(({ outcome }) => outcome, reasonOf);
+    const pause = (i: number) =>
+      server.client.pause({ namespace: `${i}`, target: { target: { case: "job", value: { name: "a" } } } });
+    expect(await Promise.all(times(40, (i) => schedule(i)))).toEqual(Array(40).fill(EditOutcome.CREATED));
+
+    const transaction = vi.spyOn(server.engine.db, "transaction");
+    const answers = await Promise.all(times(20, (i) => schedule(i, i % 2 ? "another" : "")));
+    expect(answers).toEqual(times(20, (i) => (i % 2 ? "JOB_EXISTS" : EditOutcome.UNCHANGED)));
+    expect(transaction.mock.calls.filter(([, options]) => options?.retries === false).length).toBeGreaterThan(0);
+
+    // One of these is too heavy to share.
+    await Promise.all(times(40, pause));
+    expect(await countOf("QRTZ_TRIGGERS WHERE TRIGGER_STATE = 'PAUSED'")).toBe(140);
   });
 
   test("a list of many triggers goes in slices, and is still all or nothing", async () => {

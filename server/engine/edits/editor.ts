@@ -3,28 +3,41 @@ import { Refusal } from "../../errors.ts";
 import { LIMITS } from "../../limits.ts";
 import { Batcher } from "../batcher.ts";
 import type { Context } from "../context.ts";
+import { SharedCommits } from "../shared-commits.ts";
 import { type Transaction, transact } from "../transaction.ts";
 import { applyEditLists, applyWideEdit, type EditList, type EditResult, ListUndone } from "./apply.ts";
 import { Creator } from "./creator.ts";
-import { isJobEdit } from "./job-commands.ts";
+import { isJobEdit, submittedBy } from "./job-commands.ts";
 import type { RunStep } from "./visit-jobs.ts";
+import { SHARED_ROWS } from "./workspace.ts";
 
 /** A step may rewrite a thousand jobs, so fewer of them may wait. */
 const STEP_WEIGHT = 10;
+/** For commands on single jobs. It leaves most of the pool to firing, and bounds the memory that workspaces take. */
+const CONNECTIONS = 4;
+/** Those that find no connection free share a transaction, so that the distance to the database does not bound them. */
+const NAMESPACES_AT_ONCE = 128;
 
 /** Applies callers' edits. Concurrent commands on single jobs share a transaction, and each is refused alone. */
 export class Editor {
   readonly #context: Context;
   readonly #creator = new Creator();
+  readonly #commits: SharedCommits;
   readonly #lists: Batcher<EditList, EditResult[] | Refusal>;
   readonly #steps: Batcher<(tx: Transaction) => Promise<unknown>, unknown>;
+  #batchesUnderWay = 0;
 
   constructor(context: Context) {
     this.#context = context;
+    this.#commits = new SharedCommits(context.db, CONNECTIONS);
     this.#lists = new Batcher({
       maxWeight: LIMITS.batch_size,
       limit: "pending_edits",
-      run: (namespace, lists) => this.#applyLists(namespace, lists),
+      namespacesAtOnce: NAMESPACES_AT_ONCE,
+      run: (namespace, lists) => {
+        this.#batchesUnderWay++;
+        return this.#applyLists(namespace, lists).finally(() => this.#batchesUnderWay--);
+      },
       mayOverlap: (namespace, lists) => this.#creator.wouldTry(namespace, lists),
     });
     this.#steps = new Batcher({
@@ -60,17 +73,32 @@ export class Editor {
   }
 
   async #applyLists(namespace: string, lists: EditList[]): Promise<(EditResult[] | Refusal)[]> {
-    const context = this.#context;
-    const created = await this.#creator.tryCreate(namespace, lists, (work) =>
-      transact(context, namespace, "create", work),
-    );
+    const [context, commits] = [this.#context, this.#commits];
+    const shares = this.#batchesUnderWay > CONNECTIONS && isSmall(lists);
+    // A wrong guess would roll back everyone who shared its transaction.
+    const created =
+      !shares &&
+      (await this.#creator.tryCreate(namespace, lists, (work) =>
+        transact(context, namespace, "create", work, commits.alone),
+      ));
     if (created) return created;
     try {
-      return await transact(context, namespace, "edit", (tx) => applyEditLists(tx, lists));
+      return await transact(
+        context,
+        namespace,
+        "edit",
+        (tx) => applyEditLists(tx, lists),
+        shares ? commits : commits.alone,
+      );
     } catch (error) {
       // If it had company, the batcher divides the batch until that list is alone.
       if (error instanceof ListUndone && lists.length === 1) return [error.results];
       throw error;
     }
   }
+}
+
+function isSmall(lists: EditList[]): boolean {
+  const edits = lists.flatMap((list) => list.edits);
+  return edits.reduce((rows, { command }) => rows + 1 + submittedBy(command).length, 0) <= SHARED_ROWS;
 }

@@ -38,7 +38,7 @@ function subjectOf(command: JobCommand): { key: Key; isTrigger: boolean } {
   return "jobKey" in command ? { key: command.jobKey, isTrigger: false } : { key: command.triggerKey, isTrigger: true };
 }
 
-function submittedBy(command: JobCommand): TriggerDefinition[] {
+export function submittedBy(command: JobCommand): TriggerDefinition[] {
   if (command.kind === "schedule") return command.triggers;
   return "trigger" in command ? [command.trigger] : [];
 }

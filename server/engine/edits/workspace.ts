@@ -24,6 +24,8 @@ import type { Transaction } from "../transaction.ts";
  * thousand jobs with a thousand triggers each, so work on more than this is done in slices.
  */
 export const SLICE_ROWS = 2500;
+/** The same for one of the namespaces that share a transaction. */
+export const SHARED_ROWS = 100;
 /** Weighing costs a round trip, which this few jobs are spared. */
 const UNWEIGHED_JOBS = 2;
 
@@ -60,9 +62,12 @@ function timesToLookUp(states: RememberedJob[], pastTimes: FirstTime[]): [number
   });
 }
 
+/** In a shared transaction it throws instead of saying no, upon which each member is run again alone. */
 export async function fitInSlice(tx: Transaction, jobIds: number[]): Promise<boolean> {
-  const weights = jobIds.length > UNWEIGHED_JOBS ? [...(await weighJobsToEdit(tx, jobIds)).values()] : [];
-  return weights.reduce((sum, weight) => sum + weight, 0) <= SLICE_ROWS;
+  if (jobIds.length <= (tx.isShared ? 0 : UNWEIGHED_JOBS)) return true;
+  const weight = [...(await weighJobsToEdit(tx, jobIds)).values()].reduce((sum, each) => sum + each, 0);
+  if (tx.isShared && weight > SHARED_ROWS) throw new Error("these jobs are too heavy to share a transaction");
+  return weight <= SLICE_ROWS;
 }
 
 /** The jobs that are wanted, without what hangs on them, and those of the named groups that have a row. */
