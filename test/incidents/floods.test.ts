@@ -85,6 +85,16 @@ onEachStore((t) => {
     expect([await open(t), events(await notices.read())]).toEqual([[], ["opened", "resolved"]]);
   });
 
+  test("a run is found waiting behind the long queues of other handlers and namespaces", async () => {
+    const long = { incidents: { grace: "86400s" } };
+    for (const handler of ["a", "b"]) await scheduleMany(210, t.once(0), () => ({ handler, ...long }), handler);
+    const namespace = `${t.namespace}-next`;
+    await t.schedule("here", t.once(0), { handler: "c" });
+    await t.schedule("there", t.once(0), { handler: "a" }, { namespace });
+    await t.moveTo(0, GRACE);
+    expect([await open(t), (await incidents({ namespace })).length]).toEqual([["WAITING here"], 1]);
+  });
+
   test("a job that comes and goes stays open from its third time, until it has stayed well", async () => {
     const [notices, worker] = [await listen(t), await t.worker()];
     await t.schedule("flapping", every(60), NO_RETRY);

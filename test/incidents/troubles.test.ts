@@ -200,6 +200,18 @@ onEachStore((t) => {
     expect(await open(t)).toEqual(["SKIPPED ousted"]);
   });
 
+  test("a success that commits just after a skip, with an earlier time, still answers it", async () => {
+    const worker = await t.worker();
+    await t.schedule("slow", NIGHTLY, { overlap: "OVERLAP_POLICY_SKIP", timeout: "999999s" });
+    t.setClock(night(0));
+    const runs = await worker.take();
+    await t.moveTo(night(1));
+    t.setClock(night(1) - 0.1);
+    await worker.report(runs);
+    await t.moveTo(night(1) + HOUR);
+    expect([(await t.skips()).length, await resolutions()]).toEqual([1, []]);
+  });
+
   test("a night that no node ran opens one only if nothing made up for it", async () => {
     await t.schedule("made-up", NIGHTLY);
     await t.schedule("missed", { ...NIGHTLY, misfire: { policy: "MISFIRE_POLICY_SKIP" } });

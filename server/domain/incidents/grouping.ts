@@ -29,7 +29,7 @@ const NAMESPACE_SUBJECT = digest(["namespace"]);
 export const isOutageOfOneShots = ({ subject, handler, kind, jobCount, settleTime }: Incident): boolean =>
   kind !== "WAITING" && jobCount >= OUTAGE_JOBS && settleTime === undefined && subject === oneShotsSubject(handler);
 
-export function findingOf({ namespace, kind, jobKey, handler, reason, runId, lastTroubleTime }: Finding): Finding {
+function findingOf({ namespace, kind, jobKey, handler, reason, runId, lastTroubleTime }: Finding): Finding {
   return { namespace, kind, jobKey, handler, reason, runId, lastTroubleTime };
 }
 

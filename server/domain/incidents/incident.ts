@@ -6,7 +6,9 @@ import type { Key } from "../key.ts";
 
 export const DEFAULT_GRACE_MS = 15 * 60_000;
 
-export const graceOf = ({ incidents }: JobPolicy): number => incidents?.graceMs ?? DEFAULT_GRACE_MS;
+/** A grace that SQL has spoilt counts as none, or it would fail the whole batch of results that it is read for. */
+export const graceOf = ({ incidents }: JobPolicy): number =>
+  Number.isSafeInteger(incidents?.graceMs) ? (incidents?.graceMs as number) : DEFAULT_GRACE_MS;
 
 export type IncidentKind = "FAILED" | "WAITING" | "SKIPPED" | "TRIGGER_ERROR" | "REFUSED";
 export type IncidentScope = "JOB" | "HANDLER" | "NAMESPACE";

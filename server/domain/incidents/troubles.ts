@@ -29,6 +29,9 @@ const REVIEW_MS: Record<IncidentKind, number> = {
   REFUSED: 600_000,
 };
 
+/** A transaction's time is from before it waited for its locks, so a success may seem this much earlier than it committed. */
+const COMMIT_LAG_MS = 2000;
+
 export const DELETED = "the job was deleted";
 
 export interface Success extends Occurrence {
@@ -79,10 +82,10 @@ function hasRecovered(trouble: Trouble, success: Success | undefined): boolean {
   if (!success) return false;
   const run = runOf(trouble);
   if (trouble.kind === "FAILED" && run) return !isLater(run, success);
-  return success.endTime >= trouble.lastTroubleTime;
+  return success.endTime >= trouble.lastTroubleTime - COMMIT_LAG_MS;
 }
 
-export const isPastGrace = (job: JobHealth | undefined, since: number, now: number): boolean =>
+export const isPastGrace = (job: { policy: JobPolicy } | undefined, since: number, now: number): boolean =>
   job !== undefined && now - since >= graceOf(job.policy);
 
 /** Whether the sign can be passed over, given the job's trouble as it is stored. */
@@ -129,6 +132,8 @@ export class Troubles {
     const kind = KINDS[type];
     const { lastSuccess, policy } = job;
     if (kind === "FAILED" && lastSuccess && lastSuccess.scheduledTime > run.scheduledTime) return;
+    // The run was found waiting before this transaction began.
+    if (type === "waiting" && (!job.hasRun || job.isPaused || (lastSuccess?.endTime ?? 0) > since)) return;
     if (type === "retrying" && !isPastGrace(job, since, this.#now)) return;
 
     const stored = this.#live(ref);

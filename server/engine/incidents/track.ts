@@ -29,6 +29,7 @@ import {
 import { saveJobOptions } from "../../store/incidents/job-options.ts";
 import { keepLastSuccesses } from "../../store/incidents/last-successes.ts";
 import { findTroubles, findTroublesOfIncident, hastenReviews, saveTroubles } from "../../store/incidents/troubles.ts";
+import { findJobBriefs, NO_CONTENT } from "../../store/job-briefs.ts";
 import { findJobsByKey } from "../../store/jobs.ts";
 import { type InboxOutcome, inboxOutcomes } from "./inbox-outcomes.ts";
 import { carryEditToNotices, sendNotices } from "./notices.ts";
@@ -113,7 +114,11 @@ async function needsLock(tx: IncidentTransaction, { jobIds, refusalTopics }: Con
     signs.successes.some((run) => troubleOf(run.jobId)) ||
     [...troubles.values()].some((trouble) => trouble.jobId === 0 || signs.asksToReview(trouble));
   if (mayChange) return true;
-  const jobs = await findJobHealth(tx, new Set(retrying.map(({ run }) => run.jobId)));
+  const jobs = await findJobBriefs(
+    tx,
+    retrying.map(({ run }) => run.jobId),
+    NO_CONTENT,
+  );
   return retrying.some(({ run, since }) => isPastGrace(jobs.get(run.jobId), since, tx.now));
 }
 

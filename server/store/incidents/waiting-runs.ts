@@ -19,11 +19,12 @@ export interface Queue {
 /** The next queues, in any namespace. It reads `size` runs, and the next page skips the rest of the last one's queue. */
 export async function findQueues(session: Session, { after = [], size }: SearchPage): Promise<SearchResult<Queue>> {
   const { use } = session.dialect;
-  const part = (range: ReturnType<typeof sql>, order: string) => sql`
-    SELECT * FROM (
-      SELECT SCHED_NAME, HANDLER, DUE_TIME FROM DETENT_RUNS ${use("IDX_RUNS_QUEUE")}
-      WHERE STATE = 'QUEUED' AND ${range} ORDER BY ${sql.raw(order)} LIMIT ${sql.lit(size)}) part`;
-  const [namespace = "", handler = ""] = after;
+  const path: IndexPath = {
+    table: "DETENT_RUNS",
+    index: "IDX_RUNS_QUEUE",
+    ranges: [sql`STATE = 'QUEUED'`],
+    order: ["SCHED_NAME", "HANDLER", "DUE_TIME"],
+  };
   const query = sql<Omit<Queue, "isPaused"> & { RUNS: number; PAUSED_TIME: number | null }>`
     SELECT q.*, (
         SELECT GRACE FROM DETENT_GRACES g ${use("IDX_GRACES_HANDLER")} WHERE g.SCHED_NAME = q.namespace AND g.HANDLER = q.handler
@@ -33,17 +34,14 @@ export async function findQueues(session: Session, { after = [], size }: SearchP
         (SELECT PAUSED_TIME FROM DETENT_HANDLERS h WHERE h.SCHED_NAME = q.namespace AND h.HANDLER = q.handler)) AS PAUSED_TIME
     FROM (
       SELECT SCHED_NAME AS namespace, HANDLER AS handler, MIN(DUE_TIME) AS oldestDueTime, COUNT(*) AS RUNS
-      FROM (
-        ${part(sql`SCHED_NAME = ${namespace} AND HANDLER > ${handler}`, "HANDLER, DUE_TIME")}
-        UNION ALL ${part(sql`SCHED_NAME > ${namespace}`, "SCHED_NAME, HANDLER, DUE_TIME")}
-        ORDER BY SCHED_NAME, HANDLER, DUE_TIME LIMIT ${sql.lit(size)}) runs
+      FROM ${nextKeys(session, path, after, size)}
       GROUP BY SCHED_NAME, HANDLER) q
     ORDER BY q.namespace, q.handler`;
   const found = await rows(session, query);
   const last = found.reduce((sum, queue) => sum + Number(queue.RUNS), 0) === size ? found.at(-1) : undefined;
   return {
     found: found.map((queue) => ({ ...queue, isPaused: queue.PAUSED_TIME !== null })),
-    next: last && [last.namespace, last.handler],
+    next: last && [last.namespace, last.handler, Number.MAX_SAFE_INTEGER],
   };
 }
 
