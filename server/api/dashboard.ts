@@ -7,7 +7,7 @@ const built = new URL(import.meta.url.endsWith(".ts") ? "../../dist/dashboard/" 
 
 // Neither pattern admits a path that leaves the built directory.
 const asset = /^\/(assets\/\w[\w-]*\.\w+)$/;
-const view = /^\/(?:timeline|jobs|job|runs|cluster)?$/;
+const view = /^\/(?:timeline|jobs|job|runs|cluster|incidents)?$/;
 
 const securityHeaders = {
   "content-security-policy": [

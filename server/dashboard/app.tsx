@@ -1,50 +1,68 @@
 import { Code } from "@connectrpc/connect";
-import { useQuery } from "@connectrpc/connect-query";
+import { notifications } from "@mantine/notifications";
 import { useEffect } from "react";
+import { navigate } from "wouter/use-browser-location";
+import { DialogHost } from "./components/dialog.tsx";
 import { RunDrawer } from "./components/run-drawer.tsx";
 import { Shell } from "./components/shell.tsx";
 import { SignIn } from "./components/sign-in.tsx";
-import { rpc } from "./lib/api.ts";
 import { NamespaceContext, usePlace, type View } from "./lib/place.ts";
+import { namespacesOf, SessionContext, useSessionQuery } from "./lib/session.ts";
 import { useZonePreference, ZoneContext } from "./lib/time.ts";
 import { useStandingError } from "./lib/use-standing-error.ts";
 import { Cluster } from "./views/cluster.tsx";
+import { Incidents } from "./views/incidents.tsx";
 import { Job } from "./views/job.tsx";
 import { Jobs } from "./views/jobs.tsx";
 import { Overview } from "./views/overview.tsx";
 import { Runs } from "./views/runs.tsx";
 import { Timeline } from "./views/timeline.tsx";
 
-const views = { "": Overview, timeline: Timeline, jobs: Jobs, job: Job, runs: Runs, cluster: Cluster };
+const views = {
+  "": Overview,
+  timeline: Timeline,
+  jobs: Jobs,
+  job: Job,
+  runs: Runs,
+  cluster: Cluster,
+  incidents: Incidents,
+};
 
 export function App() {
   const { view, param, set } = usePlace();
   const [zone, toggleZone] = useZonePreference();
-  const listed = useQuery(
-    rpc.listNamespaces,
-    { pageSize: 1000 },
-    { refetchInterval: ({ state }) => state.error?.code !== Code.Unauthenticated && 30_000 },
-  );
-  const namespaces = listed.data?.namespaces ?? [];
+  const session = useSessionQuery();
+  const names = namespacesOf(session.data);
   // A token may have no rights in "default".
-  const home = namespaces.find(({ name }) => name === "default") ?? namespaces[0];
-  const namespace = param("ns") || (home?.name ?? "default");
-  // An address that is copied must mean the same namespace to someone with other rights.
+  const home = names.includes("default") ? "default" : (names[0] ?? "default");
+  const namespace = param("ns") || home;
+  const allowed = session.data?.caller?.namespaces ?? [];
+  const isBarred = allowed.length > 0 && !allowed.includes(namespace);
   useEffect(() => {
-    if (listed.isSuccess && !param("ns")) set({ ns: namespace });
+    if (isBarred) {
+      // The rest of the address named things in the other namespace, so it is dropped.
+      navigate(`./?${new URLSearchParams({ ns: home })}`, { replace: true });
+      notifications.show({ message: `This token is not for the namespace ${namespace}, so ${home} is shown.` });
+    } else if (session.isSuccess && !param("ns")) {
+      // An address that is copied must mean the same namespace to someone with other rights.
+      set({ ns: namespace });
+    }
   });
 
-  if (useStandingError(listed)?.code === Code.Unauthenticated) return <SignIn />;
-  if (!listed.isFetched) return null;
+  if (useStandingError(session)?.code === Code.Unauthenticated) return <SignIn />;
+  if (!session.isFetched || isBarred) return null;
   const Current = views[view as View] ?? Overview;
   return (
-    <NamespaceContext value={namespace}>
-      <ZoneContext value={zone}>
-        <Shell namespaces={namespaces} onToggleZone={toggleZone}>
-          <Current key={namespace} />
-          <RunDrawer />
-        </Shell>
-      </ZoneContext>
-    </NamespaceContext>
+    <SessionContext value={session.data}>
+      <NamespaceContext value={namespace}>
+        <ZoneContext value={zone}>
+          <Shell onToggleZone={toggleZone}>
+            <Current key={JSON.stringify([namespace, view === "job" && [param("group"), param("name")]])} />
+            <RunDrawer />
+            <DialogHost />
+          </Shell>
+        </ZoneContext>
+      </NamespaceContext>
+    </SessionContext>
   );
 }

@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fromJson } from "@bufbuild/protobuf";
-import type { Browser, Page } from "playwright-core";
+import type { Browser, Locator, Page } from "playwright-core";
 import { test as base, expect } from "vitest";
 import { ScheduleJobRequestSchema } from "../../gen/detent/v1/edits_pb.ts";
+import type { FiredRun } from "../../gen/detent/v1/run_pb.ts";
 import { connectTo } from "../support/client.ts";
 import { startNode } from "../support/node.ts";
 import { createDatabase } from "../support/stores.ts";
@@ -55,6 +57,20 @@ export function spaceOn(url: string, namespace: string, token?: string) {
       await hello.promise;
     },
 
+    /** Opens a watcher that takes runs and never ends them. */
+    hold(handler: string, capacity = 10) {
+      const held: FiredRun[] = [];
+      const watch = async () => {
+        const request = { namespace, handlers: [handler], capacity, worker: "worker-1" };
+        for await (const { fired } of client.watchTriggers(request, { signal: leaving.signal })) held.push(...fired);
+      };
+      watch().catch(() => {});
+      return held;
+    },
+
+    pause: (scope: "group" | "handler" | "wholeNamespace" | "job" | "trigger", value) =>
+      client.pause({ namespace, target: { target: { case: scope, value } } }),
+    runs: async () => (await client.listRuns({ namespace })).runs,
     runStates: async () => (await client.listRuns({ namespace })).runs.map(({ state }) => state),
   };
 }
@@ -108,6 +124,32 @@ export const test = base.extend<Fixtures>({
 
 export const press = (scope, name: string) => scope.getByRole("button", { name, exact: true }).click();
 
+/** Two clicks at one spot, with a person's gap between them. The browser is not told that they belong together. */
+export async function doubleClick(button: Locator, gapMs: number): Promise<void> {
+  await button.click({ trial: true });
+  const { x, y, width, height } = await button.boundingBox();
+  const click = () => button.page().mouse.click(x + width / 2, y + height / 2);
+  await click();
+  await sleep(gapMs);
+  await click();
+}
+
+/** Waits until the page has no edit under way, so that whatever a stray click began has been sent and answered. */
+export const settled = (page: Page) =>
+  expect.poll(() => page.locator("[aria-disabled=true]:not([data-disabled])").count()).toBe(0);
+
+/** The path of a method of the API, for `page.route`. */
+export const pathOf = (method: string) => `**/detent.v1.SchedulerService/${method}`;
+
+/** Has the page refresh now, as it does when its tab is shown again. */
+export const refresh = (page: Page) => page.evaluate(`dispatchEvent(new Event("visibilitychange"))`);
+
+export const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
+
+export const key = { group: "billing", name: "invoice" };
+export const farOff = { cron: { expression: "0 0 9 1 1 ? 2090-2098", timeZone: "Asia/Seoul" } };
+export const past = { once: { at: "2020-01-01T00:00:00Z" } };
+export const inMs = (ms: number) => new Date(Date.now() + ms).toISOString();
+
 /** The text of a panel, to wait on. */
-export const panel = (page: Page, name: string) =>
-  expect.poll(() => page.getByRole("region", { name, exact: true }).innerText());
+export const panel = (page: Page, name: string) => expect.poll(() => region(page, name).innerText());

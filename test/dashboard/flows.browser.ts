@@ -1,11 +1,7 @@
 import { timestampDate } from "@bufbuild/protobuf/wkt";
 import { expect } from "vitest";
 import { RunState } from "../../gen/detent/v1/run_pb.ts";
-import { panel, press, test } from "./fixtures.ts";
-
-const key = { group: "billing", name: "invoice" };
-const farOff = { cron: { expression: "0 0 9 1 1 ? 2090-2098", timeZone: "Asia/Seoul" } };
-const past = { once: { at: "2020-01-01T00:00:00Z" } };
+import { farOff, key, panel, past, press, test } from "./fixtures.ts";
 
 test("an empty namespace says how to begin, in every view", async ({ page, space }) => {
   await page.goto(space.address(""));
@@ -30,7 +26,7 @@ test("the overview counts fires and failures as they happen", async ({ page, spa
   await panel(page, "Fires").toMatch(/\b1 fired/);
   await panel(page, "Failures").toMatch(/\b1 failed/);
   await panel(page, "Latest failures").toContain("the mailbox is full");
-  await panel(page, "Handlers").toMatch(/mail\s+Ready/);
+  await panel(page, "Handlers").toMatch(/mail\s+Failing/);
   expect(await page.locator("canvas").count()).toBe(4);
 });
 
@@ -108,20 +104,6 @@ test("rescheduling previews as one types, and keeps the trigger's other settings
   expect(timestampDate((await stored()).nextFireTime)).toEqual(new Date("2095-03-02T06:30:00+09:00"));
 });
 
-test("rescheduling does not overwrite an edit made meanwhile", async ({ page, space }) => {
-  await space.schedule({ key }, farOff);
-  await page.goto(space.address("job", key));
-  await press(page, "Reschedule");
-  await page.getByText("Once", { exact: true }).click();
-  await page.getByLabel("At (Asia/Seoul)").fill("2093-05-05T05:05");
-  await panel(page, "Preview").toContain("2093-05-05 05:05:00");
-  await space.schedule({ key, description: "edited elsewhere" }, farOff);
-  await press(page, "Save schedule");
-  await page.getByText("The job has changed meanwhile").waitFor();
-  const { triggers } = await space.client.getJob({ namespace: space.namespace, key });
-  expect(triggers[0].schedule.case).toBe("cron");
-});
-
 test("a failed run shows its attempts at a link of its own, and is retried", async ({ page, space }) => {
   let error = "the mailbox is full";
   await space.work("mail", () => error);
@@ -166,7 +148,7 @@ test("a run that no watcher takes is explained and cancelled, and its deleted jo
 
   await space.client.deleteJob({ namespace: space.namespace, key });
   await page.goto(space.address("jobs", { q: "billing/invoice" }));
-  await page.getByRole("link", { name: "ask what became of it" }).click();
+  await page.getByRole("region", { name: "Ended or deleted jobs" }).getByRole("link").click();
   await panel(page, "Explanation").toContain("Deleted");
   await panel(page, "History").toContain("Cancelled");
 });

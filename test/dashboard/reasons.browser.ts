@@ -1,8 +1,6 @@
 import { expect } from "vitest";
 import { Detent } from "../../sdk/index.ts";
-import { panel, test } from "./fixtures.ts";
-
-const key = { group: "billing", name: "invoice" };
+import { key, panel, test } from "./fixtures.ts";
 
 test("an interrupted attempt is not shown as a failure", async ({ page, space, installation }) => {
   const detent = new Detent({ servers: installation.node.address, namespace: space.namespace });

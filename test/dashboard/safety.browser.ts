@@ -51,8 +51,9 @@ test("tokens sign in, roles are told apart, and a revoked token or a stopped nod
   await signIn("wrong");
   await page.getByText("The token was not accepted").waitFor();
   await signIn(` Bearer ${reader} `);
-  await press(page, "Pause job");
-  await expect.poll(() => page.getByRole("alert").innerText()).toMatch(/Your token does not allow this.*role/s);
+  await panel(page, "Explanation").toContain("Not due");
+  const usable = () => page.locator("[data-action]:enabled").count();
+  expect([await page.locator("[data-action]").count(), await usable()]).toEqual([6, 0]);
   expect(page.url()).not.toContain(reader);
   expect(await page.evaluate("JSON.stringify(localStorage)")).not.toContain(reader);
 
@@ -64,8 +65,15 @@ test("tokens sign in, roles are told apart, and a revoked token or a stopped nod
   await signIn(admin);
   await panel(page, "Explanation").toContain("Paused");
 
+  // The address still names the last token's namespace, and this token's own holds nothing yet.
+  await press(page, "Sign out");
+  await signIn(await tokenCommand("create", "newcomer", "--role", "schedule", "--namespace", "empty"));
+  await panel(page, "Needs attention").toContain("Nothing needs attention");
+  expect(await page.getByRole("combobox", { name: "Namespace" }).inputValue()).toBe("empty");
+  expect(await page.locator(".problem").count()).toBe(0);
+
   await node.stop();
-  await panel(page, "Explanation").toMatch(/Cannot reach the server.*last answer.*Paused/s);
+  await panel(page, "Handlers").toMatch(/Cannot reach the server.*last answer.*No worker/s);
 });
 
 test("files are served under a strict policy, and nothing else is", async ({ installation: { node } }) => {

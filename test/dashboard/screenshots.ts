@@ -1,9 +1,10 @@
-// Photographs every view in both themes, after an hour of an invented shop's work on a clock moved by hand.
+// Photographs every view in both themes and on a phone, after an hour of an invented shop's work on a clock moved by hand.
 //
 //   npm run build:dashboard && node test/dashboard/screenshots.ts DIRECTORY
 
 import { join } from "node:path";
 import { fromJson } from "@bufbuild/protobuf";
+import type { Page } from "playwright-core";
 import { ScheduleJobRequestSchema } from "../../gen/detent/v1/edits_pb.ts";
 import { startServer } from "../../server/index.ts";
 import { connectTo } from "../support/client.ts";
@@ -45,10 +46,16 @@ await schedule("mail/digest", "send-email", cron("0 10,40 * * * ?"));
 for (const [n, site] of ["lyon", "osaka", "reno", "leeds"].entries()) {
   await schedule(`stock/sync-${site}`, "sync-stock", { interval: { every: `${60 + 120 * n}s` } });
 }
+await schedule(
+  "ops/nightly-backup",
+  "backup",
+  { once: { at: new Date(startMs + 2_400_000).toISOString() } },
+  { durable: true },
+);
 await client.setHandlerLimits({ handler: "charge-card", limits: { maxConcurrency: 8, rate: 50 } });
 await client.pause({ target: { target: { case: "job", value: { group: "reports", name: "daily-sales" } } } });
 
-const fleet = { "send-email": 18, "charge-card": 8, "sync-stock": 16, "render-report": 4 };
+const fleet = { "send-email": 18, "charge-card": 8, "sync-stock": 16, "render-report": 4, backup: 1 };
 const watchers = await Promise.all(
   Object.entries(fleet).map(([handler, capacity]) =>
     server.engine.watch({
@@ -64,21 +71,26 @@ const errors = {
   "send-email": "SMTP 550 5.2.2: the mailbox is full",
   "charge-card": "The payment gateway answered 503 Service Unavailable",
   "sync-stock": "connect ETIMEDOUT warehouse.internal:443",
+  backup: "pg_dump exited with code 1: no space left on device\n    at runProgram (backup.ts:41:11)",
 };
+const printed = "dumping orders\ndumping invoices\npg_dump: error: could not write to file: no space left on device\n";
 
 async function finishRuns(failureRate: number): Promise<boolean> {
   const batches = await Promise.all(watchers.map((watcher) => watcher.take(0)));
   const results = batches
     .flatMap((batch) => batch?.deliveries ?? [])
     .map(({ token, handler }) => {
-      const fails = errors[handler] && random() < failureRate;
+      const fails = handler === "backup" || (errors[handler] && random() < failureRate);
       return {
         token,
-        outcome: fails ? { kind: "failed", message: errors[handler], permanent: true } : { kind: "succeeded" },
+        outcome: fails
+          ? { case: "failed", value: { message: errors[handler], permanent: true } }
+          : { case: "succeeded", value: {} },
+        output: handler === "backup" ? printed : "",
       };
     });
   now += Math.round(15 + 20 * random());
-  await server.engine.complete("default", results);
+  if (results.length > 0) await client.completeRuns({ results });
   return results.length > 0;
 }
 
@@ -102,29 +114,38 @@ await Promise.all(
 
 const browser = await launchChromium();
 const job = "job?group=billing&name=collect-payments";
-for (const colorScheme of ["light", "dark"] as const) {
-  const page = await browser.newPage({
-    colorScheme,
-    viewport: { width: 1360, height: 790 },
-    deviceScaleFactor: 1.5,
-    reducedMotion: "reduce",
-  });
+const backup = "job?group=ops&name=nightly-backup";
+const click = (role: "button" | "link", name: string) => (page: Page) => page.getByRole(role, { name }).first().click();
+const shots: Record<string, [address: string, then?: (page: Page) => Promise<void>]> = {
+  overview: [""],
+  timeline: ["timeline"],
+  jobs: ["jobs"],
+  search: ["jobs?q=orders/remind-4811"],
+  create: ["jobs", click("button", "Create job")],
+  job: [job],
+  reschedule: [job, click("button", "Reschedule")],
+  data: [job, click("button", "Edit data")],
+  backfill: [job, click("button", "Backfill")],
+  "failed-job": [backup],
+  run: [backup, click("link", "See the run")],
+  runs: ["runs"],
+  "retry-all": ["runs", click("button", "Retry all")],
+  incidents: ["incidents?show=all"],
+  cluster: ["cluster"],
+};
+const screens = { "": { width: 1360, height: 900 }, "phone-": { width: 375, height: 1100 } };
+for (const [prefix, viewport] of Object.entries(screens)) {
+  const page = await browser.newPage({ viewport, deviceScaleFactor: 1.5, reducedMotion: "reduce" });
   await page.clock.setFixedTime(now);
-  const shoot = async (name: string) => {
-    await page.waitForLoadState("networkidle");
-    await page.waitForTimeout(1000);
-    await page.screenshot({ path: join(directory, `${name}-${colorScheme}.png`) });
-  };
-  for (const view of ["", "timeline", "jobs", "cluster", "runs"]) {
-    await page.goto(`${server.url}/${view}`);
-    await shoot(view || "overview");
+  for (const [name, [address, then]] of Object.entries(shots)) {
+    await page.goto(`${server.url}/${address}`, { waitUntil: "networkidle" });
+    await then?.(page);
+    for (const colorScheme of ["light", "dark"] as const) {
+      await page.emulateMedia({ colorScheme });
+      await page.waitForTimeout(700);
+      await page.screenshot({ path: join(directory, `${prefix}${name}-${colorScheme}.png`) });
+    }
   }
-  await page.locator("tbody a").first().click();
-  await shoot("run");
-  await page.goto(`${server.url}/${job}`);
-  await shoot("job");
-  await page.getByRole("button", { name: "Reschedule" }).click();
-  await shoot("reschedule");
 }
 await browser.close();
 await server.stop();

@@ -90,6 +90,24 @@ describe.each(stores)("status reads on %s", (store) => {
     expect(await scene.all("listTriggers", { includeHolds: true })).toMatchObject([{ holds }]);
   });
 
+  test("a handler's recovery is seen behind thousands of others' successes", async () => {
+    const scene = await stage.scene();
+    const worker = await scene.watch();
+    await scene.schedule("rare", { interval: { every: "600s" } });
+    await worker.finish(failure("no", true));
+    await stage.advance(10 * MINUTE);
+    await worker.finish();
+    const digits = `(${[...Array(50).keys()].map((digit) => `SELECT ${digit} AS D`).join(" UNION ALL ")})`;
+    await stage.database.query(
+      `INSERT INTO DETENT_HISTORY (JOB_ID, SCHED_TIME, TRIGGER_ID, SCHED_NAME, HANDLER, STATE, END_TIME)
+       SELECT -1, a.D * 50 + b.D, 1, ?, 'busy', 'SUCCEEDED', ? FROM ${digits} a, ${digits} b`,
+      [scene.namespace, stage.now + 1],
+    );
+    expect(await scene.all("listHandlers", { includeOutcomes: true })).toMatchObject([
+      { outcomes: { lastFailureTime: scene.at(0), lastSuccessTime: scene.at(10 * MINUTE) } },
+    ]);
+  });
+
   test("failures are filtered by their end, and counted as a retry of all would treat them", async () => {
     const scene = await stage.scene();
     const worker = await scene.watch();

@@ -128,7 +128,8 @@ async function outcomesOf(db: Session, namespace: string, handlers: ListedHandle
   }));
 }
 
-function toHandler({ name, settings, watchers, capacity, executing, backlog, oldestReadyTime }: ListedHandler) {
+function toHandler(handler: ListedHandler) {
+  const { name, settings, watchers, capacity, executing, backlog, backlogIsCapped, oldestReadyTime } = handler;
   const { maxConcurrency = 0, rate = 0, ratePeriodMs = 0, paused } = settings ?? {};
   const ratePeriod = rate ? toDuration(ratePeriodMs) : undefined;
   return {
@@ -139,6 +140,7 @@ function toHandler({ name, settings, watchers, capacity, executing, backlog, old
     capacity: BigInt(capacity ?? 0),
     executing: BigInt(executing ?? 0),
     backlog: BigInt(backlog ?? 0),
+    backlogIsCapped,
     oldestReadyTime: timestampIf(oldestReadyTime),
   };
 }

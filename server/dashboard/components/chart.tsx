@@ -2,7 +2,7 @@ import { useComputedColorScheme } from "@mantine/core";
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import uPlot from "uplot";
 import { formatClock, useZone } from "../lib/time.ts";
-import type { Tone } from "./status.tsx";
+import type { Tone } from "../lib/words.ts";
 
 export interface Series {
   label: string;

@@ -4,18 +4,22 @@ import { type ReactNode, useId } from "react";
 interface PageProps {
   title: string;
   heading?: ReactNode;
+  badges?: ReactNode;
   about?: ReactNode;
   tools?: ReactNode;
   children: ReactNode;
 }
 
-export function Page({ title, heading = title, about, tools, children }: PageProps) {
+export function Page({ title, heading = title, badges, about, tools, children }: PageProps) {
   return (
     <>
       <title>{`${title} · Detent`}</title>
       <header className="page-head">
         <div>
-          <h1>{heading}</h1>
+          <Group gap="xs">
+            <h1>{heading}</h1>
+            {badges}
+          </Group>
           {about && <p className="dimmed">{about}</p>}
         </div>
         <Group gap="xs">{tools}</Group>
@@ -28,7 +32,7 @@ export function Page({ title, heading = title, about, tools, children }: PagePro
 export function Panel({ title, tools, children }: { title: string; tools?: ReactNode; children: ReactNode }) {
   const id = useId();
   return (
-    <section className="panel" aria-labelledby={id}>
+    <section className="panel" aria-labelledby={id} tabIndex={-1}>
       <header>
         <h2 id={id}>{title}</h2>
         <Group gap="xs">{tools}</Group>

@@ -1,31 +1,47 @@
 import { useQuery } from "@connectrpc/connect-query";
 import { Code, Drawer, Group, Stack } from "@mantine/core";
 import { type Attempt, AttemptOutcome, AttemptOutcomeSchema } from "../../../gen/detent/v1/run_pb.ts";
-import { rpc } from "../lib/api.ts";
+import { refreshMs, rpc } from "../lib/api.ts";
 import { useNamespace, usePlace } from "../lib/place.ts";
 import { formatLength, lengthMs } from "../lib/time.ts";
-import { enumText, keyText } from "../lib/words.ts";
-import { RunAction } from "./actions.tsx";
+import { counted, enumText, keyText, type Tone } from "../lib/words.ts";
+import { useDialog } from "./dialog.tsx";
 import { Facts, Panel } from "./frames.tsx";
 import { JobLink } from "./link.tsx";
+import { RunAction } from "./run-action.tsx";
 import { detailOf } from "./runs-list.tsx";
 import { Loaded } from "./states.tsx";
-import { RunStatus, Status, type Tone } from "./status.tsx";
+import { liveStates, RunStatus, Status } from "./status.tsx";
 import { Stamped, Time } from "./time.tsx";
 
 /** Opens over any view whose address names a run. */
 export function RunDrawer() {
   const { param, set } = usePlace();
   const runId = param("run");
+  const isOnTop = useDialog() === undefined;
   return (
-    <Drawer opened={runId !== ""} onClose={() => set({ run: undefined })} position="right" size="lg" title="Run">
+    <Drawer
+      opened={runId !== ""}
+      onClose={() => set({ run: undefined })}
+      closeOnEscape={isOnTop}
+      position="right"
+      size="xl"
+      title="Run"
+    >
       {runId && <RunDetails runId={runId} />}
     </Drawer>
   );
 }
 
 function RunDetails({ runId }: { runId: string }) {
-  const query = useQuery(rpc.getRun, { namespace: useNamespace(), runId });
+  const query = useQuery(
+    rpc.getRun,
+    { namespace: useNamespace(), runId },
+    {
+      // A live run's output grows about once a second.
+      refetchInterval: ({ state }) => (liveStates.some((live) => live === state.data?.run?.state) ? 1000 : refreshMs),
+    },
+  );
   return (
     <Loaded query={query}>
       {({ run }) =>
@@ -86,6 +102,14 @@ function AttemptDetails({ attempt }: { attempt: Attempt }) {
           ]}
         />
         {attempt.error && <pre>{attempt.error}</pre>}
+        {attempt.output && (
+          <section aria-label={`Output of attempt ${attempt.number}`}>
+            <h3>Output, {counted(attempt.outputBytes, "byte")}</h3>
+            <div className="output">
+              <pre>{attempt.output}</pre>
+            </div>
+          </section>
+        )}
       </div>
     </Panel>
   );

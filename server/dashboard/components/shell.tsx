@@ -1,6 +1,7 @@
-import { Alert, Group, Kbd, Modal, Select, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
+import { Alert, Kbd, Modal, useComputedColorScheme, useMantineColorScheme } from "@mantine/core";
 import { useDisclosure, useHotkeys } from "@mantine/hooks";
 import {
+  AlertIcon,
   CalendarIcon,
   GlobeIcon,
   HistoryIcon,
@@ -12,17 +13,20 @@ import {
   StackIcon,
   SunIcon,
 } from "@primer/octicons-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, use } from "react";
 import { flushSync } from "react-dom";
-import type { ListNamespacesResponse_Namespace as Namespace } from "../../../gen/detent/v1/queries_pb.ts";
 import { signOut, storedToken } from "../lib/api.ts";
 import { go, useNamespace, usePlace } from "../lib/place.ts";
+import { SessionContext, useNamespacePause, useStaleSince } from "../lib/session.ts";
 import { localZone, useZone } from "../lib/time.ts";
+import { useOpenIncidents } from "../lib/use-health.ts";
 import logo from "../logo.svg";
-import { PauseOrResume } from "./actions.tsx";
+import { useDialog } from "./dialog.tsx";
 import { Facts } from "./frames.tsx";
 import { Link } from "./link.tsx";
-import { Stamped } from "./time.tsx";
+import { NamespacePicker } from "./namespace-picker.tsx";
+import { PauseAlert } from "./pauses.tsx";
+import { Time } from "./time.tsx";
 
 const sections = [
   { view: "", label: "Overview", Icon: PulseIcon },
@@ -30,17 +34,16 @@ const sections = [
   { view: "jobs", label: "Jobs", Icon: StackIcon },
   { view: "runs", label: "Runs", Icon: HistoryIcon },
   { view: "cluster", label: "Cluster", Icon: ServerIcon },
+  { view: "incidents", label: "Incidents", Icon: AlertIcon },
 ] as const;
 
 interface ShellProps {
-  namespaces: Namespace[];
   onToggleZone: () => void;
   children: ReactNode;
 }
 
-export function Shell({ namespaces, onToggleZone, children }: ShellProps) {
+export function Shell({ onToggleZone, children }: ShellProps) {
   const { view, to } = usePlace();
-  const namespace = useNamespace();
   const zone = useZone();
   const { toggleColorScheme } = useMantineColorScheme({ keepTransitions: true });
   const dark = useComputedColorScheme() === "dark";
@@ -60,11 +63,12 @@ export function Shell({ namespaces, onToggleZone, children }: ShellProps) {
     ["t", "Switch theme", toggleColorScheme],
     ["?", "This list", help.open],
   ];
+  // A key that leaves the view would take an open form with it.
+  const active = useDialog() ? [] : shortcuts;
   // Which keys need Shift depends on the keyboard's layout.
-  useHotkeys(shortcuts.flatMap(([key, , act]) => [[key, act] as [string, () => void], [`shift+${key}`, act]]));
+  useHotkeys(active.flatMap(([key, , act]) => [[key, act] as [string, () => void], [`shift+${key}`, act]]));
 
   const current = view === "job" ? "jobs" : view;
-  const paused = namespaces.find(({ name }) => name === namespace)?.paused;
   return (
     <div className="shell">
       <a className="skip" href="#main">
@@ -72,14 +76,11 @@ export function Shell({ namespaces, onToggleZone, children }: ShellProps) {
       </a>
       <aside>
         <Brand />
-        <NamespacePicker
-          names={namespaces.map(({ name }) => name)}
-          onPick={(ns) => go(`./${current}?${new URLSearchParams({ ns })}`)}
-        />
+        <NamespacePicker onPick={(ns) => go(`./${current}?${new URLSearchParams({ ns })}`)} />
         <nav>
           {sections.map(({ view, label, Icon }) => (
             <Link key={view} href={to(view)} aria-current={view === current ? "page" : undefined}>
-              <Icon /> {label}
+              <Icon /> {label} {view === "incidents" && <IncidentCount />}
             </Link>
           ))}
         </nav>
@@ -90,32 +91,23 @@ export function Shell({ namespaces, onToggleZone, children }: ShellProps) {
             disabled={localZone === "UTC"}
             title="Switch between UTC and your zone"
           >
-            <GlobeIcon /> Times in {zone}
+            <GlobeIcon /> <span>Times in {zone}</span>
           </button>
           <button type="button" onClick={toggleColorScheme}>
-            {dark ? <SunIcon /> : <MoonIcon />} {dark ? "Light" : "Dark"} theme
+            {dark ? <SunIcon /> : <MoonIcon />} <span>{dark ? "Light" : "Dark"} theme</span>
           </button>
-          <button type="button" onClick={help.open}>
+          <button type="button" className="needs-keyboard" onClick={help.open}>
             <QuestionIcon /> Shortcuts
           </button>
           {storedToken() && (
             <button type="button" onClick={signOut}>
-              <SignOutIcon /> Sign out
+              <SignOutIcon /> <span>Sign out</span>
             </button>
           )}
         </footer>
       </aside>
       <main id="main" tabIndex={-1}>
-        {paused && (
-          <Alert color="orange">
-            <Group justify="space-between">
-              <span>
-                This namespace was paused <Stamped by={paused} />. No run starts.
-              </span>
-              <PauseOrResume target={{ case: "wholeNamespace", value: true }} noun="namespace" paused />
-            </Group>
-          </Alert>
-        )}
+        <Banners />
         {children}
       </main>
       <Modal opened={helping} onClose={help.close} title="Keyboard shortcuts" size="xs">
@@ -133,22 +125,31 @@ export function Brand() {
   );
 }
 
-function NamespacePicker({ names, onPick }: { names: string[]; onPick: (name: string) => void }) {
+function IncidentCount() {
+  const { incidents = [], nextPageToken } = useOpenIncidents().data ?? {};
+  return incidents.length > 0 && <span className="count">{`${incidents.length}${nextPageToken ? "+" : ""}`}</span>;
+}
+
+/** What holds for every view. */
+function Banners() {
   const namespace = useNamespace();
-  // What is typed is offered too: the list has one page, and leaves out a namespace that is still empty.
-  const [typed, setTyped] = useState("");
+  const session = use(SessionContext);
+  const staleSince = useStaleSince();
+  const paused = useNamespacePause();
+  const isUnused = session && !session.nextPageToken && !session.namespaces.some(({ name }) => name === namespace);
   return (
-    <Select
-      label="Namespace"
-      size="xs"
-      searchable
-      selectFirstOptionOnChange
-      allowDeselect={false}
-      limit={50}
-      data={[...new Set([...names, namespace, typed.trim() || namespace])]}
-      value={namespace}
-      onSearchChange={setTyped}
-      onChange={(name) => name && onPick(name)}
-    />
+    <>
+      {staleSince && (
+        <Alert className="stale-page stale" color="red" icon={<AlertIcon />} title="This page is stale">
+          Its node last answered <Time of={staleSince} relative />. Nothing below is known to be true now.
+        </Alert>
+      )}
+      {isUnused && (
+        <Alert color="gray" py="xs" role="status">
+          Nothing has been stored in the namespace <b>{namespace}</b> yet.
+        </Alert>
+      )}
+      {paused && <PauseAlert target={{ case: "wholeNamespace", value: true }} by={paused} />}
+    </>
   );
 }

@@ -32,10 +32,17 @@ export function Loaded<Data>({ query, children }: LoadedProps<Data>) {
   );
 }
 
-export function Problem({ error, stale = false }: { error: unknown; stale?: boolean }) {
-  const { title, message } = describeError(error);
+interface ProblemProps {
+  error: unknown;
+  /** An older answer follows, which the style sheet then draws without green. */
+  stale?: boolean;
+  describe?: typeof describeError;
+}
+
+export function Problem({ error, stale = false, describe = describeError }: ProblemProps) {
+  const { title, message } = describe(error);
   return (
-    <Alert className="problem" color="red" icon={<AlertIcon />} title={title}>
+    <Alert className={stale ? "problem stale" : "problem"} color="red" icon={<AlertIcon />} title={title}>
       {message}
       {stale && <div>What follows is the last answer received.</div>}
     </Alert>

@@ -1,6 +1,6 @@
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import type { Stamp } from "../../../gen/detent/v1/job_pb.ts";
-import { formatRelative, formatTime, msOf, useNow, useZone } from "../lib/time.ts";
+import { formatRelative, formatTime, msOf, serverNow, useNow, useZone } from "../lib/time.ts";
 
 /** An instant, as a clock time or as a distance from now. The other form is its tooltip. */
 export function Time({ of, relative = false }: { of: Timestamp | undefined; relative?: boolean }) {
@@ -8,7 +8,7 @@ export function Time({ of, relative = false }: { of: Timestamp | undefined; rela
   useNow(1000);
   if (!of) return <span className="dimmed">–</span>;
   const clock = formatTime(msOf(of), zone);
-  const distance = formatRelative(msOf(of), Date.now());
+  const distance = formatRelative(msOf(of), serverNow());
   return (
     <time dateTime={new Date(msOf(of)).toISOString()} title={relative ? `${clock} ${zone}` : distance}>
       {relative ? distance : clock}

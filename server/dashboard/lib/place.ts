@@ -4,7 +4,7 @@ import { createContext, use } from "react";
 import { navigate, usePathname, useSearch } from "wouter/use-browser-location";
 import type { Key } from "../../../gen/detent/v1/job_pb.ts";
 
-export type View = "" | "timeline" | "jobs" | "job" | "runs" | "cluster";
+export type View = "" | "timeline" | "jobs" | "job" | "runs" | "cluster" | "incidents";
 type Params = Record<string, string | undefined>;
 
 export const NamespaceContext = createContext("default");
@@ -30,12 +30,21 @@ export function usePlace() {
     /** This address with some parameters changed. */
     here,
     /** Changes parameters without adding to the browser's history. */
-    set: (changes: Params) => navigate(here(changes), { replace: true }),
+    set: (changes: Params) => navigate(here(changes), { replace: true, state: history.state }),
   };
+}
+
+/** Keeps values with this entry of the browser's history, where Back and a reload find them. */
+export function remember(values: object): void {
+  navigate(location.href, { replace: true, state: { ...history.state, ...values } });
 }
 
 export function go(href: string): void {
   const { pathname } = location;
-  navigate(href);
-  if (location.pathname !== pathname) scrollTo(0, 0);
+  const staysInView = new URL(href, location.href).pathname === pathname;
+  // Opening a run over a list leaves the list on its page.
+  navigate(href, { state: staysInView ? { ...history.state, followed: undefined } : null });
+  if (staysInView) return;
+  document.getElementById("main")?.focus({ preventScroll: true });
+  scrollTo(0, 0);
 }

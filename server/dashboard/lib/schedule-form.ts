@@ -1,4 +1,4 @@
-// Converts between a trigger and the text of the reschedule form.
+// Converts between a trigger and the text of the schedule form.
 
 import { create } from "@bufbuild/protobuf";
 import { type Duration, durationFromMs, type Timestamp, timestampFromMs } from "@bufbuild/protobuf/wkt";

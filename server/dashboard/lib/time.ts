@@ -16,12 +16,21 @@ export function useZonePreference(): [zone: string, toggle: () => void] {
   return [utc ? "UTC" : localZone, () => setUtc(!utc)];
 }
 
-/** The time, rounded down to a step. The component renders again when it changes. */
+let clockOffsetMs = 0;
+
+export function setServerTime(ms: number): void {
+  clockOffsetMs = ms - Date.now();
+}
+
+/** The database's time, which is the one that decides what is due. The browser's own may be wrong. */
+export const serverNow = () => Date.now() + clockOffsetMs;
+
+/** The server's time, rounded down to a step. The component renders again when it changes. */
 export function useNow(stepMs: number): number {
-  const read = () => Math.floor(Date.now() / stepMs) * stepMs;
-  const [now, setNow] = useState(read);
+  const read = () => Math.floor(serverNow() / stepMs) * stepMs;
+  const [, setNow] = useState(read);
   useInterval(() => setNow(read()), 1000, { autoInvoke: true });
-  return now;
+  return read();
 }
 
 export const msOf = (time: Timestamp | undefined) => (time ? timestampMs(time) : 0);

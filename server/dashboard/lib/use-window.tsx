@@ -14,11 +14,11 @@ const windows = new Map([
 ]);
 
 /** The span of time that a view plots, the control that chooses it, and the counts over it. */
-export function useWindow() {
+export function useWindow(coming: { comingGroup?: string; comingHandler?: string } = {}) {
   const { param, set } = usePlace();
   const name = windows.has(param("window")) ? param("window") : "1h";
   const windowMs = windows.get(name) ?? hourMs;
-  const request = { namespace: useNamespace(), window: durationFromMs(windowMs) };
+  const request = { namespace: useNamespace(), window: durationFromMs(windowMs), ...coming };
   const stats = useQuery(rpc.getStats, request, { placeholderData: keepPreviousData });
   const control = (
     <SegmentedControl

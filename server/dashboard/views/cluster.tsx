@@ -1,37 +1,35 @@
-import { useQuery } from "@connectrpc/connect-query";
 import { Page, Panel } from "../components/frames.tsx";
 import { NoWorkers, Usage } from "../components/handlers-panel.tsx";
-import { List } from "../components/list.tsx";
+import { List, PagedList } from "../components/list.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
 import { Status } from "../components/status.tsx";
 import { Time } from "../components/time.tsx";
 import { rpc } from "../lib/api.ts";
-import { useNamespace } from "../lib/place.ts";
 import { formatLength, lengthMs, msOf } from "../lib/time.ts";
-import { usePages } from "../lib/use-pages.tsx";
+import { useChecks, useNodes } from "../lib/use-health.ts";
 
 export function Cluster() {
   return (
     <Page title="Cluster" about="Checks and nodes cover the whole installation. Watchers belong to this namespace.">
-      <Checks />
       <Nodes />
+      <Checks />
       <Watchers />
     </Page>
   );
 }
 
 function Checks() {
-  const query = useQuery(rpc.diagnose, { namespace: useNamespace() }, { refetchInterval: 30_000 });
+  const query = useChecks();
   return (
     <Panel title="Checks">
       <Loaded query={query}>
         {({ checks }) => (
           <List
-            rows={checks}
+            rows={checks.toSorted((a, b) => Number(a.healthy) - Number(b.healthy))}
             keyOf={({ name }) => name}
             empty={<Empty title="No checks were made" />}
             columns={[
-              { title: "Check", kind: "tight", cell: ({ name }) => name },
+              { title: "Check", kind: "name", cell: ({ name }) => name },
               {
                 title: "State",
                 kind: "tight",
@@ -41,6 +39,7 @@ function Checks() {
               },
               {
                 title: "Finding",
+                kind: "text",
                 cell: ({ finding, remedy }) => (
                   <>
                     {finding}
@@ -61,22 +60,30 @@ function Checks() {
 }
 
 function Nodes() {
-  const query = useQuery(rpc.listNodes, { namespace: useNamespace() });
+  const query = useNodes();
   return (
     <Panel title="Nodes">
       <Loaded query={query}>
-        {({ nodes }) => (
+        {({ nodes, deadNodes }) => (
           <List
-            rows={nodes}
+            rows={[...nodes, ...deadNodes].map((node) => ({ ...node, dead: deadNodes.includes(node) }))}
             keyOf={({ name, startTime }) => `${name} ${msOf(startTime)}`}
             empty={<Empty title="No node has checked in">Nothing fires until one does. See this node's log.</Empty>}
             columns={[
-              { title: "Node", cell: ({ name }) => name },
+              { title: "Node", kind: "name", cell: ({ name }) => name },
               {
                 title: "State",
-                cell: ({ live }) => <Status tone={live ? "good" : "bad"}>{live ? "Live" : "Silent"}</Status>,
+                kind: "text",
+                cell: ({ live, dead, checkInTime }) =>
+                  live ? (
+                    <Status tone="good">Live</Status>
+                  ) : (
+                    <>
+                      <Status tone="bad">{dead ? "Dead" : "Silent"}</Status> since <Time of={checkInTime} />
+                    </>
+                  ),
               },
-              { title: "Version", cell: ({ version }) => version },
+              { title: "Version", kind: "tight", cell: ({ version }) => version },
               { title: "Started", kind: "number", cell: ({ startTime }) => <Time of={startTime} relative /> },
               { title: "Checked in", kind: "number", cell: ({ checkInTime }) => <Time of={checkInTime} relative /> },
               { title: "Clock offset", kind: "number", cell: ({ clockOffset }) => formatLength(lengthMs(clockOffset)) },
@@ -89,27 +96,31 @@ function Nodes() {
 }
 
 function Watchers() {
-  const { pageToken, pager } = usePages(null);
-  const query = useQuery(rpc.listWatchers, { namespace: useNamespace(), pageSize: 50, pageToken });
   return (
     <Panel title="Watchers">
-      <Loaded query={query}>
-        {({ watchers, nextPageToken }) => (
-          <List
-            rows={watchers}
-            keyOf={({ watcherId }) => String(watcherId)}
-            pager={pager(nextPageToken)}
-            empty={<NoWorkers />}
-            columns={[
-              { title: "Worker", cell: ({ worker }) => worker },
-              { title: "Handlers", cell: ({ handlers }) => <span className="clamp">{handlers.join(", ")}</span> },
-              { title: "In use", cell: ({ executing, capacity }) => <Usage used={executing} of={capacity} /> },
-              { title: "Node", cell: ({ node }) => node },
-              { title: "Connected", kind: "number", cell: ({ connectTime }) => <Time of={connectTime} relative /> },
-            ]}
-          />
-        )}
-      </Loaded>
+      <PagedList
+        method={rpc.listWatchers}
+        filter={{}}
+        rowsOf={({ watchers }) => watchers}
+        pageSize={50}
+        keyOf={({ watcherId }) => String(watcherId)}
+        empty={<NoWorkers />}
+        columns={[
+          { title: "Worker", kind: "name", cell: ({ worker }) => worker },
+          {
+            title: "Handlers",
+            kind: "text",
+            cell: ({ handlers }) => <span className="clamp">{handlers.join(", ")}</span>,
+          },
+          {
+            title: "In use",
+            kind: "tight",
+            cell: ({ executing, capacity }) => <Usage used={executing} of={capacity} />,
+          },
+          { title: "Node", kind: "name", cell: ({ node }) => node },
+          { title: "Connected", kind: "number", cell: ({ connectTime }) => <Time of={connectTime} relative /> },
+        ]}
+      />
     </Panel>
   );
 }

@@ -3,24 +3,32 @@ import { Code } from "@connectrpc/connect";
 import { useQuery } from "@connectrpc/connect-query";
 import {
   type Job as Definition,
+  type Key,
   KeySchema,
   OverlapPolicy,
   OverlapPolicySchema,
 } from "../../../gen/detent/v1/job_pb.ts";
+import type { GetJobResponse } from "../../../gen/detent/v1/queries_pb.ts";
 import { RunState } from "../../../gen/detent/v1/run_pb.ts";
-import { Action, PauseOrResume } from "../components/actions.tsx";
+import { Action } from "../components/actions.tsx";
 import { Explanation } from "../components/explanation.tsx";
 import { Facts, Page, Panel } from "../components/frames.tsx";
+import { IncidentsList } from "../components/incidents-list.tsx";
 import { KeyName } from "../components/link.tsx";
+import { PauseAlert, PauseOrResume } from "../components/pauses.tsx";
+import { JobStatus, RunBars, tallyOf } from "../components/recent-runs.tsx";
 import { RunsList } from "../components/runs-list.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
 import { Stamped } from "../components/time.tsx";
 import { TriggerPanel } from "../components/trigger-panel.tsx";
-import { client, rpc } from "../lib/api.ts";
+import { DeleteJob } from "../forms/delete-job.tsx";
+import { EditData } from "../forms/edit-data.tsx";
+import { editor, rpc } from "../lib/api.ts";
 import { useNamespace, usePlace } from "../lib/place.ts";
 import { formatLength, lengthMs, minuteMs } from "../lib/time.ts";
+import type { Outcome } from "../lib/use-edit.ts";
 import { useStandingError } from "../lib/use-standing-error.ts";
-import { counted, enumText, keyText } from "../lib/words.ts";
+import { counted, enumText, holdText, keyText } from "../lib/words.ts";
 
 // The contract's defaults, which GetJob leaves out.
 const defaultAttempts = "38 attempts, or 5 once a repeating trigger is due again";
@@ -30,41 +38,39 @@ export function Job() {
   const namespace = useNamespace();
   const { param } = usePlace();
   const key = create(KeySchema, { group: param("group") || "DEFAULT", name: param("name") });
-  const query = useQuery(rpc.getJob, { namespace, key });
+  const query = useQuery(rpc.getJob, { namespace, key, includeStatus: true });
   const gone = useStandingError(query)?.code === Code.NotFound;
-  const job = gone ? undefined : query.data?.job;
-  const runNow = async () => {
-    const { state } = await client.runJob({ namespace, key });
-    if (state === RunState.PAUSED) return "Queued a run, which waits for the job to be resumed.";
-    return state === RunState.BLOCKED ? "Queued a run, which waits for an earlier one." : "Queued a run.";
-  };
+  const read = gone ? undefined : query.data;
   return (
     <Page
       title={keyText(key)}
       heading={<KeyName of={key} />}
       about={
-        gone ? "No job has this key now. It may have ended or been deleted; any history is below." : job?.description
+        gone
+          ? "No job has this key now. It may have ended or been deleted; any history is below."
+          : read?.job?.description
       }
-      tools={
-        job && (
-          <>
-            <PauseOrResume target={{ case: "job", value: key }} noun="job" paused={Boolean(job.paused)} />
-            <Action variant="filled" act={runNow}>
-              Run now
-            </Action>
-          </>
-        )
-      }
+      badges={read && <JobStatus of={read} />}
+      tools={read && <Tools jobKey={key} of={read} />}
     >
+      <OpenIncidents jobKey={key} />
+      {read?.holds.map((hold) => {
+        const target = hold.target?.target;
+        // The shell shows the namespace's pause.
+        const isOwn = target && target.case !== "wholeNamespace";
+        return isOwn && hold.paused && <PauseAlert key={holdText(hold)} target={target} by={hold.paused} />;
+      })}
       <Explanation jobKey={key} />
+      {read && read.recentRuns.length > 0 && <RecentRuns of={read} />}
       {!gone && (
         <Loaded query={query}>
           {({ job, triggers }) =>
-            job && (
+            job &&
+            read && (
               <div className="with-margin">
                 <div className="stack">
                   {triggers.map((trigger) => (
-                    <TriggerPanel key={JSON.stringify(trigger.key)} trigger={trigger} etag={job.etag} />
+                    <TriggerPanel key={JSON.stringify(trigger.key)} trigger={trigger} of={read} />
                   ))}
                   {triggers.length === 0 && (
                     <Panel title="Triggers">
@@ -72,7 +78,7 @@ export function Job() {
                     </Panel>
                   )}
                 </div>
-                <DefinitionPanel job={job} />
+                <DefinitionPanel job={job} of={read} />
               </div>
             )
           }
@@ -85,9 +91,60 @@ export function Job() {
   );
 }
 
-function DefinitionPanel({ job }: { job: Definition }) {
+function Tools({ jobKey: key, of }: { jobKey: Key; of: GetJobResponse }) {
+  const { job, holds } = of;
+  const namespace = useNamespace();
+  const runNow = async (requestId: string): Promise<Outcome> => {
+    const { state } = await editor.runJob({ namespace, key, requestId });
+    // A pause of the job or its group does not hold a run that was asked for.
+    const hold = holds.find(({ target }) => target?.target.case !== "group");
+    if (hold) return { warning: `Queued a run, which waits until its ${holdText(hold)} is resumed.` };
+    return { done: state === RunState.BLOCKED ? "Queued a run, which waits for an earlier one." : "Queued a run." };
+  };
   return (
-    <Panel title="Definition">
+    <>
+      <DeleteJob opened={of} />
+      <PauseOrResume target={{ case: "job", value: key }} jobKey={key} paused={Boolean(job?.paused)} />
+      <Action variant="filled" method={rpc.runJob} subject={JSON.stringify([key.group, key.name])} act={runNow}>
+        Run now
+      </Action>
+    </>
+  );
+}
+
+function OpenIncidents({ jobKey }: { jobKey: Key }) {
+  const { data } = useQuery(rpc.listIncidents, { namespace: useNamespace(), jobKey, pageSize: 1 });
+  return (
+    Boolean(data?.incidents.length) && (
+      <Panel title="Open incidents">
+        <IncidentsList filter={{ jobKey }} empty={<Empty title="No incident is open" />} />
+      </Panel>
+    )
+  );
+}
+
+function RecentRuns({ of: { recentRuns } }: { of: GetJobResponse }) {
+  const lengths = recentRuns.flatMap(({ duration }) => (duration ? lengthMs(duration) : [])).sort((a, b) => a - b);
+  const shown = (ms: number | undefined) => ms !== undefined && formatLength(ms);
+  return (
+    <Panel title="Recent runs">
+      <div className="padded with-margin">
+        <RunBars runs={recentRuns} linked />
+        <Facts
+          of={[
+            [`Last ${recentRuns.length}`, tallyOf(recentRuns)],
+            ["Median", shown(lengths[Math.floor(lengths.length / 2)])],
+            ["Longest", shown(lengths.at(-1))],
+          ]}
+        />
+      </div>
+    </Panel>
+  );
+}
+
+function DefinitionPanel({ job, of }: { job: Definition; of: GetJobResponse }) {
+  return (
+    <Panel title="Definition" tools={<EditData opened={of} />}>
       <div className="padded">
         <Facts
           of={[

@@ -1,13 +1,15 @@
-import { SegmentedControl } from "@mantine/core";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
+import { Button, Group, SegmentedControl } from "@mantine/core";
 import { RunState } from "../../../gen/detent/v1/run_pb.ts";
-import { Action, failedStates, liveStates } from "../components/actions.tsx";
-import { Filter } from "../components/filter.tsx";
+import { ScopeFilters, ScopeNote, Suggestions, TimeFilter, useTimeParam } from "../components/filter.tsx";
 import { Page, Panel } from "../components/frames.tsx";
+import { RetryAll } from "../components/retry-all.tsx";
 import { RunsList } from "../components/runs-list.tsx";
 import { Empty } from "../components/states.tsx";
-import { client } from "../lib/api.ts";
-import { useNamespace, usePlace } from "../lib/place.ts";
-import { counted } from "../lib/words.ts";
+import { failedStates, liveStates } from "../components/status.tsx";
+import { usePlace } from "../lib/place.ts";
+import { formatTime, fromTimeInput, msOf, serverNow, useZone } from "../lib/time.ts";
+import { useScope } from "../lib/use-scope.ts";
 
 const selections = [
   { value: "failed", label: "Failed", states: failedStates, empty: "No failed runs" },
@@ -17,16 +19,22 @@ const selections = [
 ] as const;
 
 export function Runs() {
-  const namespace = useNamespace();
   const { param, set } = usePlace();
+  const zone = useZone();
   const { value, label, states, empty } = selections.find(({ value }) => value === param("show")) ?? selections[0];
-  const filter = { group: param("group"), handler: param("handler") };
-  const scope = [filter.group && ` in group ${filter.group}`, filter.handler && ` of handler ${filter.handler}`].join(
-    "",
-  );
-  const retryAll = async () => {
-    const { retriedCount } = await client.retryRuns({ namespace, allFailed: true, ...filter });
-    return `Put ${counted(retriedCount, "run")} back in the queue.`;
+  const hasEnds = value !== "live";
+  const [from, before] = [useTimeParam("from"), useTimeParam("before")];
+  const filter = { ...useScope(), endedAfter: hasEnds ? from : undefined, endedBefore: hasEnds ? before : undefined };
+  const ended = (word: string, time: Timestamp | undefined) =>
+    time && ` that ended ${word} ${formatTime(msOf(time), zone)}`;
+  const scope = [
+    filter.group && ` in group ${filter.group}`,
+    filter.handler && ` of handler ${filter.handler}`,
+    [ended("since", filter.endedAfter), ended("before", filter.endedBefore)].filter(Boolean).join(" and"),
+  ].join("");
+  const showToday = () => {
+    const midnight = fromTimeInput(`${formatTime(serverNow(), zone).slice(0, 10)}T00:00`, zone);
+    set({ from: new Date(midnight).toISOString(), before: undefined });
   };
   const options = selections.map(({ value, label }) => ({ value, label }));
   return (
@@ -40,23 +48,31 @@ export function Runs() {
         title={`${label} runs`}
         tools={
           <>
-            <Filter name="group" label="Group" />
-            <Filter name="handler" label="Handler" />
-            {value === "failed" && (
-              <Action
-                act={retryAll}
-                confirm={`Every failed or lost run${scope || " in this namespace"} will run again, on every page of this list.`}
-              >
-                Retry all
-              </Action>
-            )}
+            <ScopeFilters />
+            {value === "failed" && <RetryAll filter={filter} scope={scope} />}
           </>
         }
       >
+        {hasEnds && (
+          <Group className="toolbar" gap="xs">
+            <TimeFilter name="from" label="Ended since" />
+            <TimeFilter name="before" label="Ended before" />
+            <Button size="xs" variant="default" onClick={showToday}>
+              Today
+            </Button>
+          </Group>
+        )}
+        <ScopeNote />
         <RunsList
           filter={{ ...filter, states: [...states] }}
           pageSize={50}
-          empty={<Empty title={empty}>{scope && `Only runs${scope} are shown.`}</Empty>}
+          empty={
+            <Empty title={empty}>
+              {scope && `Only runs${scope} are shown.`}
+              <Suggestions kind="handler" />
+              <Suggestions kind="group" />
+            </Empty>
+          }
         />
       </Panel>
     </Page>

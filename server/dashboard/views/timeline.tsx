@@ -1,23 +1,22 @@
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { useQuery } from "@connectrpc/connect-query";
 import { SegmentedControl } from "@mantine/core";
-import { keepPreviousData } from "@tanstack/react-query";
-import { useState } from "react";
 import { TriggerState } from "../../../gen/detent/v1/job_pb.ts";
 import type { GetStatsResponse_Coming as Bucket } from "../../../gen/detent/v1/queries_pb.ts";
 import { Chart } from "../components/chart.tsx";
-import { Filter } from "../components/filter.tsx";
+import { ScopeFilters, ScopeNote, Suggestions } from "../components/filter.tsx";
 import { Page, Panel } from "../components/frames.tsx";
 import { Lane, LaneScale } from "../components/lane.tsx";
 import { JobLink } from "../components/link.tsx";
-import { List } from "../components/list.tsx";
+import { PagedList } from "../components/list.tsx";
+import { PauseAlert } from "../components/pauses.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
 import { TriggerStatus } from "../components/status.tsx";
 import { Time } from "../components/time.tsx";
 import { rpc } from "../lib/api.ts";
-import { useNamespace, usePlace } from "../lib/place.ts";
+import { usePlace } from "../lib/place.ts";
 import { minuteMs, msOf, useNow } from "../lib/time.ts";
-import { usePages } from "../lib/use-pages.tsx";
+import { useHandlers, usePausedGroups } from "../lib/use-health.ts";
+import { useScope } from "../lib/use-scope.ts";
 import { useWindow } from "../lib/use-window.tsx";
 import { formatCount } from "../lib/words.ts";
 
@@ -31,31 +30,63 @@ const selections = [
 
 export function Timeline() {
   const { param, set } = usePlace();
-  const { windowMs, stats, control } = useWindow();
+  const { group, handler } = useScope();
+  const { windowMs, stats, control } = useWindow({ comingGroup: group, comingHandler: handler });
   const selection = selections.find(({ value }) => value === param("show")) ?? selections[0];
   const options = selections.map(({ value, label }) => ({ value, label }));
   return (
-    <Page title="Timeline" about="What fires next, soonest first." tools={control}>
+    <Page
+      title="Timeline"
+      about="What fires next, soonest first."
+      tools={
+        <>
+          <ScopeFilters />
+          {control}
+        </>
+      }
+    >
+      <ScopeNote />
+      <Pauses />
       <Loaded query={stats}>{({ coming }) => <Load coming={coming} />}</Loaded>
       <Panel
         title="Triggers"
         tools={
-          <>
-            <Filter name="group" label="Group" />
-            <Filter name="handler" label="Handler" />
-            <SegmentedControl
-              aria-label="Show"
-              size="xs"
-              data={options}
-              value={selection.value}
-              onChange={(show) => set({ show })}
-            />
-          </>
+          <SegmentedControl
+            aria-label="Show"
+            size="xs"
+            data={options}
+            value={selection.value}
+            onChange={(show) => set({ show })}
+          />
         }
       >
         <Triggers key={selection.value} selection={selection} windowMs={windowMs} />
       </Panel>
     </Page>
+  );
+}
+
+const shownPauses = 5;
+
+/** A paused handler's triggers are not themselves in the state PAUSED, so no list below would show the pause. */
+function Pauses() {
+  const scope = useScope();
+  const pauses = [
+    ...(useHandlers().data?.rows ?? []).map(({ name, paused }) => ({ kind: "handler" as const, name, paused })),
+    ...(usePausedGroups().data?.groups ?? []).map(({ name, paused }) => ({ kind: "group" as const, name, paused })),
+  ].filter(({ kind, name, paused }) => paused && (scope[kind] || name) === name);
+  return (
+    <>
+      {pauses
+        .slice(0, shownPauses)
+        .map(
+          ({ kind, name, paused }) =>
+            paused && <PauseAlert key={`${kind} ${name}`} target={{ case: kind, value: name }} by={paused} />,
+        )}
+      {pauses.length > shownPauses && (
+        <p className="dimmed">{pauses.length - shownPauses} more are paused. Filter by one to see it.</p>
+      )}
+    </>
   );
 }
 
@@ -76,53 +107,50 @@ function Load({ coming }: { coming: Bucket[] }) {
 }
 
 function Triggers({ selection, windowMs }: { selection: (typeof selections)[number]; windowMs: number }) {
-  const { param } = usePlace();
-  const filter = {
-    group: param("group"),
-    handler: param("handler"),
-    state: "state" in selection ? selection.state : undefined,
-  };
-  const { pageToken, pager } = usePages([filter, windowMs]);
-  // A page token belongs to its filters, so the window stands still beyond the first page.
-  const now = useNow(minuteMs);
-  const [fromMs, setFromMs] = useState(now);
-  if (!pageToken && fromMs !== now) setFromMs(now);
-
+  const state = "state" in selection ? selection.state : undefined;
+  const fromMs = useNow(minuteMs);
+  const overdueMs = useNow(5000) - 5000;
   const coming = selection.value === "coming";
-  const range = coming
-    ? { nextFireAfter: timestampFromMs(fromMs), nextFireBefore: timestampFromMs(fromMs + windowMs) }
-    : selection.value === "overdue" && { nextFireBefore: timestampFromMs(fromMs - 5000) };
-  const request = { namespace: useNamespace(), ...filter, ...range, pageSize: 20, pageToken };
-  const query = useQuery(rpc.listTriggers, request, { placeholderData: keepPreviousData });
+  const ranges = {
+    coming: { nextFireAfter: timestampFromMs(fromMs), nextFireBefore: timestampFromMs(fromMs + windowMs) },
+    overdue: { nextFireBefore: timestampFromMs(overdueMs) },
+  };
   return (
-    <Loaded query={query}>
-      {({ triggers, nextPageToken }) => (
-        <List
-          rows={triggers}
-          keyOf={({ key }) => JSON.stringify(key)}
-          pager={pager(nextPageToken)}
-          empty={<Empty title={selection.empty}>{coming && "Choose a longer window to look further ahead."}</Empty>}
-          columns={[
-            {
-              title: "Job",
-              cell: ({ jobKey, summary, error }) => (
-                <>
-                  <JobLink jobKey={jobKey} />
-                  <small className="clamp">{error || summary}</small>
-                </>
-              ),
-            },
-            { title: "State", kind: "tight", cell: ({ state }) => <TriggerStatus state={state} /> },
-            { title: "Next fire", kind: "number", cell: ({ nextFireTime }) => <Time of={nextFireTime} relative /> },
-            coming && {
-              title: "Fires",
-              kind: "lane",
-              head: <LaneScale fromMs={fromMs} windowMs={windowMs} />,
-              cell: (trigger) => <Lane trigger={trigger} fromMs={fromMs} windowMs={windowMs} />,
-            },
-          ]}
-        />
-      )}
-    </Loaded>
+    <PagedList
+      method={rpc.listTriggers}
+      filter={{ ...useScope(), state, includeHolds: true }}
+      moving={coming || selection.value === "overdue" ? ranges[selection.value] : {}}
+      variant={String(windowMs)}
+      rowsOf={({ triggers }) => triggers}
+      pageSize={20}
+      keyOf={({ key }) => JSON.stringify(key)}
+      empty={
+        <Empty title={selection.empty}>
+          {coming && "Choose a longer window to look further ahead."}
+          <Suggestions kind="handler" />
+          <Suggestions kind="group" />
+        </Empty>
+      }
+      columns={[
+        {
+          title: "Job",
+          kind: "text",
+          cell: ({ jobKey, summary, error }) => (
+            <>
+              <JobLink jobKey={jobKey} />
+              <small className="clamp">{error || summary}</small>
+            </>
+          ),
+        },
+        { title: "State", kind: "tight", cell: ({ state, holds }) => <TriggerStatus state={state} holds={holds} /> },
+        { title: "Next fire", kind: "number", cell: ({ nextFireTime }) => <Time of={nextFireTime} relative /> },
+        coming && {
+          title: "Fires",
+          kind: "lane",
+          head: <LaneScale fromMs={fromMs} windowMs={windowMs} />,
+          cell: (trigger) => <Lane trigger={trigger} fromMs={fromMs} windowMs={windowMs} />,
+        },
+      ]}
+    />
   );
 }

@@ -2,7 +2,7 @@
 
 import { type RawBuilder, sql } from "kysely";
 import type { EndedState, LiveState, Occurrence } from "../../domain/run.ts";
-import { rows, type Session } from "../database.ts";
+import { rows, type Session, textList } from "../database.ts";
 
 export interface RecentRun extends Occurrence {
   state: LiveState | EndedState;
@@ -99,10 +99,37 @@ export async function findHandlerOutcomes(
 
   const total = (found: { count: number }[] = []) => found.reduce((sum, { count }) => sum + count, 0);
   const latest = (found?: EndedCount[]) => found && Math.max(...found.map((row) => row.latest));
-  return handlers.map((handler, place) => ({
-    retrying: Math.min(total(retries.get(place)), LIVE_RUNS_READ_PER_HANDLER),
-    failed: total(failures.get(handler)),
-    lastFailureTime: latest(failures.get(handler)),
-    lastSuccessTime: latest(successes.get(handler)),
-  }));
+  const outcomes: HandlerOutcomes[] = [];
+  for (const [place, handler] of handlers.entries()) {
+    const lastFailureTime = latest(failures.get(handler));
+    outcomes.push({
+      retrying: Math.min(total(retries.get(place)), LIVE_RUNS_READ_PER_HANDLER),
+      failed: total(failures.get(handler)),
+      lastFailureTime,
+      lastSuccessTime:
+        latest(successes.get(handler)) ??
+        (lastFailureTime && (await findRecovery(session, namespace, handler, lastFailureTime))),
+    });
+  }
+  return outcomes;
+}
+
+/** A rare handler's successes are soon buried under others'. The job that failed last may still show one. */
+async function findRecovery(
+  session: Session,
+  namespace: string,
+  handler: string,
+  failureTime: number,
+): Promise<number | undefined> {
+  const failed = sql<{ JOB_ID: number }>`
+    SELECT JOB_ID FROM DETENT_HISTORY ${session.dialect.use("IDX_HISTORY_END")}
+    WHERE SCHED_NAME = ${namespace} AND STATE IN ${textList(FAILED_STATES)} AND END_TIME = ${failureTime}
+      AND HANDLER = ${handler} LIMIT 1`;
+  const [job] = await rows(session, failed);
+  const query = sql<{ latest: number | null }>`
+    SELECT MAX(END_TIME) AS latest FROM (
+      SELECT STATE, END_TIME FROM DETENT_HISTORY ${session.dialect.use("PRIMARY")} WHERE JOB_ID = ${job?.JOB_ID ?? 0}
+      ORDER BY SCHED_TIME DESC LIMIT ${sql.lit(RECENT_RUNS)}) newest
+    WHERE STATE = 'SUCCEEDED'`;
+  return (await rows(session, query))[0]?.latest ?? undefined;
 }

@@ -82,13 +82,14 @@ export function ScheduleFields({ form, onChange }: { form: ScheduleForm; onChang
         <Autocomplete
           label="Time zone"
           data={zones}
+          comboboxProps={{ zIndex: 400 }}
           limit={8}
           value={form.timeZone}
           onChange={(timeZone) => onChange({ ...form, timeZone })}
         />
       )}
       {kind !== "once" && (
-        <Group grow>
+        <Group grow className="fields">
           {time("startTime", "Start")}
           {time("endTime", "End")}
         </Group>
