@@ -5,7 +5,7 @@ import { invalid, Refusal } from "../errors.ts";
 import { checkLimit } from "../limits.ts";
 import { describe } from "../schedule/index.ts";
 import type { Call, Handlers } from "./call.ts";
-import { COMMANDS, editOf, type Origin, requestIdOf, requireNamespace } from "./checks/commands.ts";
+import { COMMANDS, editOf, type Origin, requestIdOf, requireNamespace, requireRoomForKeys } from "./checks/commands.ts";
 import { triggerOf } from "./checks/trigger.ts";
 import { EDIT_OUTCOMES, NO_FIRE_REASONS, RUN_STATES, TRIGGER_STATES } from "./enums.ts";
 import { STATUS_CODES } from "./errors.ts";
@@ -97,6 +97,7 @@ async function applyBatch(engine: Engine, batch: ScheduleJobsRequest, call: Call
 
 function checkBatch(batch: ScheduleJobsRequest, origin: Origin): (Edit<ScheduleCommand> | Refusal)[] {
   checkLimit("batch_size", batch.requests.length, "requests");
+  requireRoomForKeys("requests", batch.requests);
   const mustRepeatNamespace = batch.namespace === "" && origin.namespace !== DEFAULT_NAMESPACE;
   return Array.from({ length: batch.requests.length }, (_, index) => {
     // Taken out of the batch, so that each message is garbage as soon as its command is made.

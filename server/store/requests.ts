@@ -11,14 +11,17 @@ export interface AnsweredRequest {
   answer: string;
 }
 
+/** An answer may take megabytes. One that is longer than `longestAnswer` is read as "". */
 export async function findRequests(
   tx: Session,
   namespace: string,
   ids: string[],
+  longestAnswer?: number,
 ): Promise<Map<string, AnsweredRequest>> {
   if (ids.length === 0) return new Map();
+  const answer = longestAnswer ? sql`CASE WHEN LENGTH(ANSWER) > ${longestAnswer} THEN '' ELSE ANSWER END` : sql`ANSWER`;
   const query = sql<AnsweredRequest>`
-    SELECT REQUEST_ID AS id, REQUEST_HASH AS hash, ANSWER AS answer FROM DETENT_REQUESTS
+    SELECT REQUEST_ID AS id, REQUEST_HASH AS hash, ${answer} AS answer FROM DETENT_REQUESTS
     WHERE SCHED_NAME = ${namespace} AND REQUEST_ID IN ${textList(ids)}`;
   return new Map((await rows(tx, query)).map((request) => [request.id, request]));
 }

@@ -22,7 +22,12 @@ function connect(url: string) {
 test("twelve calls of many triggers are all served, in a heap that could not hold them at once", async () => {
   const node = await startNode({ database: "sqlite::memory:", env: { NODE_OPTIONS: "--max-old-space-size=100" } });
   onTestFinished(() => node.kill());
-  expect(await flood(node.url, ["triggers", "gzip"], 0.15)).toEqual({ served: 12, unread: 1 });
+  const longKeys = Array.from({ length: 200 }, (_, i) => ({
+    ...jobRequest("", { key: { group: "g".repeat(200), name: `${i}`.padEnd(190, "n") } }),
+    triggers: Array(200).fill({ cron: { expression: "@daily" } }),
+  }));
+  expect((await post(node, "ScheduleJobs", { requests: longKeys })).message).toContain("too much for this node's heap");
+  expect(await flood(node.url, ["triggers", "gzip"], 0.1)).toEqual({ served: 12, unread: 1 });
 }, 120_000);
 
 test("a connection that reads no answers is refused more of them, and others are not", async () => {

@@ -3,8 +3,8 @@
 import type * as Edits from "../../../gen/detent/v1/edits_pb.ts";
 import type { Target } from "../../../gen/detent/v1/job_pb.ts";
 import type { Command, Edit } from "../../domain/commands.ts";
-import { invalid } from "../../errors.ts";
-import { checkLimit } from "../../limits.ts";
+import { invalid, Refusal } from "../../errors.ts";
+import { checkLimit, HEAP_BYTES, LIMITS } from "../../limits.ts";
 import {
   countOf,
   durationOf,
@@ -38,6 +38,24 @@ export function editOf<C extends Command>(origin: Origin, request: { requestId?:
 export function requireNamespace(request: { namespace: string }, namespace: string): void {
   if (request.namespace === "" || request.namespace === namespace) return;
   throw invalid("namespace", `must be absent or ${JSON.stringify(namespace)}, the namespace that this request is in`);
+}
+
+/** A trigger's key is copied into its command, its row, the answer and the record of that, at up to two bytes a character. */
+const BYTES_PER_KEY_CHARACTER = 8;
+
+/**
+ * A trigger without a key takes its job's, so a few bytes on the wire can stand for hundreds. Only a heap of under about
+ * 2.5 GB is too small for the most that a request can hold.
+ */
+export function requireRoomForKeys(field: string, requests: Edits.ScheduleJobRequest[], defaultGroup = ""): void {
+  let bytes = 0;
+  for (const { job, triggers } of requests) {
+    const length = (job?.key?.group || defaultGroup).length + (job?.key?.name.length ?? 0);
+    bytes += triggers.length * Math.min(length, 4 * LIMITS.key_length) * BYTES_PER_KEY_CHARACTER;
+  }
+  if (bytes <= HEAP_BYTES / 4) return;
+  const message = `their triggers' keys would take ${Math.round(bytes / 1e6)} MB, which is too much for this node's heap; send fewer at once`;
+  throw new Refusal("invalidArgument", "LIMIT_EXCEEDED", message, field);
 }
 
 /** The function that turns a request into its command, by the name of the method. */
@@ -110,6 +128,7 @@ export const COMMANDS = {
   replaceGroup(request: Edits.ReplaceGroupRequest) {
     const group = nameOf("group", request.group);
     checkLimit("batch_size", request.jobs.length, "jobs");
+    requireRoomForKeys("jobs", request.jobs, group);
     const jobs = request.jobs.map((member, index) =>
       within(`jobs[${index}]`, () => {
         requireNamespace(member, namespaceOf(request));

@@ -4,6 +4,9 @@ import { Refusal } from "../../errors.ts";
 import { type AnsweredRequest, findRequests, saveRequests } from "../../store/requests.ts";
 import type { Transaction } from "../transaction.ts";
 
+/** A longer answer is read only for the request that earned it, since a short request can name a thousand ids. */
+const SHORT_ANSWER = 4096;
+
 /** One command, or a batch of them that has an id as a whole. */
 type Request = { requestId?: string } & ({ command: Command } | { edits: { command: Command }[] });
 
@@ -21,7 +24,13 @@ export class RequestLog {
 
   static async load(tx: Transaction, requests: Request[]): Promise<RequestLog> {
     const ids = requests.flatMap((request) => request.requestId || []);
-    return new RequestLog(tx, await findRequests(tx, tx.namespace, ids));
+    const answered = await findRequests(tx, tx.namespace, ids, SHORT_ANSWER);
+    const repeats = requests.flatMap((request) => {
+      const first = answered.get(request.requestId ?? "");
+      return first?.answer === "" && first.hash === hashOf(request) ? first.id : [];
+    });
+    for (const [id, first] of await findRequests(tx, tx.namespace, repeats)) answered.set(id, first);
+    return new RequestLog(tx, answered);
   }
 
   /** For ids that are taken to be new. If one is not, `save` fails the transaction. */

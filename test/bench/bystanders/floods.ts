@@ -125,6 +125,18 @@ export const FLOODS = {
     return [await sender.prepare("scheduleJobs", request), await sender.prepare("scheduleJobs", request)];
   },
 
+  /** Each trigger takes its job's key, which is as long as can be. A small heap refuses the larger of these. */
+  async longKeys(sender, scale) {
+    const withLongKeys = (count: number) =>
+      jobs("글".repeat(LIMITS.key_length), count * scale, 98).map(({ job, triggers }) => ({
+        job: { ...job, key: { ...job.key, name: job.key.name.padEnd(LIMITS.key_length - 3, "글") } },
+        triggers,
+      }));
+    const tooMany = await sender.prepare("scheduleJobs", { requests: withLongKeys(1000), validateOnly: true });
+    const most = await sender.prepare("scheduleJobs", { requests: withLongKeys(280), validateOnly: true });
+    return [tooMany.includes("triggers' keys") ? "overloaded" : tooMany, most];
+  },
+
   /** Short requests that name jobs with very many triggers. */
   async stored(sender, scale) {
     const stored = jobs("stored", 200 * scale, LIMITS.triggers_per_job);
