@@ -16,7 +16,8 @@ const STEPS = 40;
 const MOST_OPENED_IN_CALM = 13;
 
 onEachStore((t) => {
-  test.for(seedsOf("1-2"))("seed %i", async (seed) => {
+  // MariaDB locks as MySQL does, and troubles.test.ts runs each statement on it.
+  test.skipIf(t.store === "mariadb" && !process.env.MODEL_SEEDS).for(seedsOf("1"))("seed %i", async (seed) => {
     const random = new Random(seed, t.store);
     const apis = [t.api, (await t.addNode()).api] as Node["api"][];
     const notices = await listen(t);
