@@ -49,8 +49,10 @@ test("calls that are never finished count, and are cut off when others need thei
   onTestFinished(() => void Object.assign(LIMITS, { pending_bytes: limit }));
   const server = await serve({ patience: { overdueMs: 1000 } });
   const open = connect(server.url);
-  const [headers] = await Promise.any(Array.from({ length: 30 }, () => once(open("GetJob"), "response")));
+  const calls = Array.from({ length: 30 }, () => open("GetJob").resume());
+  const [headers] = await once(calls[29], "response");
   expect(decodeURI(headers["grpc-message"])).toContain("pending_bytes");
+  await once(calls[29], "close");
   await sleep(1000);
   expect(await reasonOf(server.client.listNodes({}))).toBe("ok");
 });

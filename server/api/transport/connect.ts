@@ -5,7 +5,7 @@ import type { Logger } from "pino";
 import { SchedulerService } from "../../../gen/detent/v1/scheduler_pb.ts";
 import type { Request, Response } from "./listener.ts";
 import { cutOffAfterSilence, type Patience } from "./patience.ts";
-import { connectionKeyOf, type Peer, peerKey } from "./peer.ts";
+import { type Peer, peerKey } from "./peer.ts";
 import { RequestBody } from "./request-body.ts";
 import type { RequestBudget, Reservation } from "./request-budget.ts";
 
@@ -30,9 +30,7 @@ export class ConnectCalls {
   }
 
   async serve(handler: UniversalHandler, peer: Peer, incoming: Request, response: Response): Promise<void> {
-    const reservation = this.#budget.open(connectionKeyOf(peer), () =>
-      response.destroy(new Error("the peer is too slow")),
-    );
+    const reservation = this.#budget.open(peer, () => response.destroy(new Error("the peer is too slow")));
     peer.requireRoomForAnswer = () => this.#budget.requireRoomForAnswer(reservation);
     // Connect waits for "drain" after a blocked write, even once the peer has gone. This can go when it also heeds "close".
     response.once("close", () => response.emit("drain"));

@@ -11,7 +11,7 @@ import { type Call, newCall } from "../call.ts";
 import type { Caller } from "../caller.ts";
 import { statusError, toConnectError } from "../errors.ts";
 import { cutOffAfterSilence, type Patience } from "./patience.ts";
-import { connectionKeyOf, type Peer } from "./peer.ts";
+import type { Peer } from "./peer.ts";
 import { decodeBinary, PREFIX_BYTES, weighRequest } from "./request-body.ts";
 import type { RequestBudget, Reservation } from "./request-budget.ts";
 
@@ -23,6 +23,8 @@ export interface UnaryRpc {
 }
 
 const RESPONSE_HEADERS = { "content-type": "application/grpc+proto", "grpc-accept-encoding": "identity" };
+/** A call that is refused before its request has ended counts toward no limit, so it is closed after this long. */
+const DRAIN_MS = 250;
 const STATUS_OK = { "grpc-status": "0" };
 /** A longer delay would make setTimeout fire at once, so a later deadline counts as none. */
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
@@ -55,7 +57,7 @@ export class UnaryGrpcCalls {
   async #answer({ method, authorize, handle }: UnaryRpc, peer: Peer, response: Http2ServerResponse): Promise<void> {
     const { stream } = response;
     const budget = this.#budget;
-    const reservation = budget.open(connectionKeyOf(peer), () => stream.destroy(new Error("the peer is too slow")));
+    const reservation = budget.open(peer, () => stream.destroy(new Error("the peer is too slow")));
     peer.requireRoomForAnswer = () => budget.requireRoomForAnswer(reservation);
     const callerGone = new AbortController();
     const deadline = startDeadline(stream, peer.headers);
@@ -85,7 +87,10 @@ export class UnaryGrpcCalls {
       isAnswered = true;
       budget.releaseRequest(reservation);
       clearTimeout(silence);
-      if (!callerGone.signal.aborted) silence = cutOffAfterSilence(stream, this.#patience);
+      if (!callerGone.signal.aborted)
+        silence = stream.readableEnded
+          ? cutOffAfterSilence(stream, this.#patience)
+          : setTimeout(() => stream.close(), DRAIN_MS).unref();
     }
   }
 

@@ -18,11 +18,6 @@ export interface Peer {
   requireRoomForAnswer?(): void;
 }
 
-/** An object that the calls on one connection share. Over HTTP/2, each has a `socket` of its own. */
-export function connectionKeyOf({ pings, socket }: Peer): object {
-  return pings ?? socket;
-}
-
 export const peerKey = createContextKey<Peer | undefined>(undefined);
 
 export function peerOf(context: HandlerContext): Peer {

@@ -14,6 +14,7 @@ import type { Expansion } from "../checks/parts.ts";
 import { fromRefusal, statusError } from "../errors.ts";
 import { DecodeGate } from "./decode-gate.ts";
 import type { Patience } from "./patience.ts";
+import type { Peer } from "./peer.ts";
 import { PREFIX_BYTES } from "./request-body.ts";
 import { isWorkerReport } from "./worker-reports.ts";
 
@@ -39,6 +40,7 @@ interface ConnectionUsage {
 /** What one call holds. Only the budget changes it. */
 export interface Reservation {
   readonly connection: ConnectionUsage;
+  readonly headerBytes: number;
   readonly openedAt: number;
   cutOff(): void;
   requestBytes: number;
@@ -63,21 +65,25 @@ export class RequestBudget {
     this.#patience = patience;
   }
 
-  /** `connectionKey` is any object that the calls on one connection share. Every reservation must be closed. */
-  open(connectionKey: object, cutOff: () => void): Reservation {
+  /** Every reservation must be closed. */
+  open(peer: Peer, cutOff: () => void): Reservation {
+    // Over HTTP/2, each call has a `socket` of its own.
+    const connectionKey = peer.pings ?? peer.socket;
     let connection = this.#connections.get(connectionKey);
     if (!connection) {
       connection = { pendingBytes: 0, unreadBytes: 0 };
       this.#connections.set(connectionKey, connection);
     }
+    let headerBytes = 0;
+    for (const name in peer.headers) headerBytes += name.length + String(peer.headers[name]).length;
     const held = { requestBytes: 0, pendingBytes: 0, unreadBytes: 0, streamBytes: 0, leaveGate: undefined };
-    return { connection, openedAt: performance.now(), cutOff, ...held };
+    return { connection, headerBytes, openedAt: performance.now(), cutOff, ...held };
   }
 
   /** Counts the call itself. Like `receive`, it throws if that passes a limit. */
   expectRequest(reservation: Reservation): void {
     this.#arriving.add(reservation);
-    this.#countPending(reservation, CALL_BYTES);
+    this.#countPending(reservation, CALL_BYTES + reservation.headerBytes);
     this.#requireRoom(reservation);
   }
 
@@ -99,7 +105,7 @@ export class RequestBudget {
   }
 
   openStream(reservation: Reservation, requestHeapBytes: number): void {
-    reservation.streamBytes = STREAM_BYTES + requestHeapBytes;
+    reservation.streamBytes = STREAM_BYTES + reservation.headerBytes + requestHeapBytes;
     this.#streamBytes += reservation.streamBytes;
     if (this.#streamBytes > Math.max(HEAP_BYTES * STREAMS_SHARE, reservation.streamBytes))
       throw fromRefusal(overloadedBy("open streams hold all the heap that they may"));
@@ -118,7 +124,7 @@ export class RequestBudget {
       this.#cutOff(oldest);
     }
     this.#unread.add(reservation);
-    this.#countUnread(reservation, CALL_BYTES + bytes);
+    this.#countUnread(reservation, CALL_BYTES + reservation.headerBytes + bytes);
   }
 
   /** Call it when the answer begins. */

@@ -228,6 +228,9 @@ export const FLOODS = {
 
   unfinishedCalls: (sender, scale) => hold(times(30_000 * scale, () => sender.open("getJob"))),
 
+  longHeaders: (sender, scale) =>
+    hold(times(4000 * scale, () => sender.open("getJob", { padding: "x".repeat(60_000) }))),
+
   streams(sender, scale) {
     const handlers = times(LIMITS.handlers_per_watcher, (i) => String(i).padEnd(LIMITS.handler_length, "h"));
     const body = framed("watchTriggers", { namespace: "streams", handlers, capacity: 1 });
