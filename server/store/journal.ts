@@ -51,7 +51,8 @@ export interface JournalHead {
 
 export function readJournalHeads(session: Session, namespaces: string[]): Promise<JournalHead[]> {
   const query = sql<JournalHead>`
-    SELECT SCHED_NAME AS namespace, HEAD AS head FROM DETENT_JOURNAL_HEADS WHERE SCHED_NAME IN ${textList(namespaces)}`;
+    SELECT SCHED_NAME AS namespace, HEAD AS head FROM DETENT_JOURNAL_HEADS ${session.dialect.use("PRIMARY")}
+    WHERE SCHED_NAME IN ${textList(namespaces)}`;
   return rows(session, query);
 }
 

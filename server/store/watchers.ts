@@ -46,7 +46,7 @@ export function findOpenWatchers(session: Session, node: string, afterId: number
   const query = sql`
     SELECT WATCHER_ID AS ID FROM DETENT_WATCHERS ${session.dialect.use("IDX_WATCHERS_NODE")}
     WHERE INSTANCE_NAME = ${node} AND LEASE_END IS NULL AND WATCHER_ID > ${afterId}
-    ORDER BY INSTANCE_NAME, LEASE_END, WATCHER_ID LIMIT ${limit}`;
+    ORDER BY WATCHER_ID LIMIT ${limit}`;
   return findIds(session, query);
 }
 
@@ -85,13 +85,13 @@ export async function findChangedWatchers(session: Session, node: string, since:
 
 /**
  * A text that changes when a watcher opens or closes on another node: each node's newest open watcher, and its latest
- * lease end. Those are two index dives for a node. The correlated columns are in ORDER BY, or MySQL would sort.
+ * lease end. Those are two index dives for a node. The correlated column is in ORDER BY, or MySQL would sort.
  */
 export async function readPeerWatchersVersion(session: Session, node: string): Promise<string> {
   const last = (column: string, leaseEnd: RawBuilder<unknown>) => sql`
     SELECT w.${sql.raw(column)} FROM DETENT_WATCHERS w ${session.dialect.use("IDX_WATCHERS_NODE")}
     WHERE w.INSTANCE_NAME = n.INSTANCE_NAME ${leaseEnd}
-    ORDER BY w.INSTANCE_NAME DESC, w.LEASE_END DESC, w.WATCHER_ID DESC LIMIT 1`;
+    ORDER BY w.INSTANCE_NAME DESC, w.${sql.raw(column)} DESC LIMIT 1`;
   const query = sql`
     SELECT n.INSTANCE_NAME, (${last("WATCHER_ID", sql`AND w.LEASE_END IS NULL`)}) AS OPENED,
       (${last("LEASE_END", sql``)}) AS CLOSED

@@ -11,7 +11,7 @@ import { handlerName, range } from "../work.ts";
 
 export interface HolderPlan {
   addresses: string[];
-  /** The name of the node on which every worker begins. */
+  /** The name of the first of those nodes, on which every worker begins. */
   node: string;
   workers: number;
   capacity: number;
@@ -35,9 +35,18 @@ function hold({ signal }: Run): Promise<void> {
   return new Promise(() => {});
 }
 
-/** A client chooses its node at random, so one that chooses another is replaced. */
-async function startWorker(): Promise<void> {
+/** A client shuffles its list of nodes. These keep theirs as it is given. */
+function connect() {
+  const { random } = Math;
+  Math.random = () => 0;
   const detent = new Detent({ servers: plan.addresses, onError: () => {} });
+  Math.random = random;
+  return detent;
+}
+
+/** A worker begins on whichever node answers first, so one that begins on another is replaced. */
+async function startWorker(): Promise<void> {
+  const detent = connect();
   const nodes: string[] = [];
   let isKept = false;
   const { watchTriggers } = detent.rpc;

@@ -24,11 +24,11 @@ const lostNode = (signal: keyof typeof AFTERMATH_MS): Row => ({
   right: "all are back in 5 s, with their runs",
   lab: { nodes: 2 },
   async run({ lab, bench, begin }) {
-    const [, victim] = lab.nodes;
+    const [survivor, victim] = lab.nodes;
     const workers = bench.sized(WORKERS);
     const runs = workers * RUNS_EACH;
     const plan: HolderPlan = {
-      addresses: lab.nodes.map((node) => node.address),
+      addresses: [victim.address, survivor.address],
       node: logOf(victim).find((line) => line.msg === "listening").node,
       workers,
       capacity: RUNS_EACH,
