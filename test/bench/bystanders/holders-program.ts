@@ -21,13 +21,15 @@ export interface HolderPlan {
 export interface HolderTally {
   started: number;
   aborted: number;
+  /** How many streams the workers have asked for since their first. */
+  tries: number;
   returned: number;
   lastReturnAt: number;
 }
 
 const plan: HolderPlan = JSON.parse(process.argv[2]);
 const Detent = await sdkOf(plan);
-const tally: HolderTally = { started: 0, aborted: 0, returned: 0, lastReturnAt: 0 };
+const tally: HolderTally = { started: 0, aborted: 0, tries: 0, returned: 0, lastReturnAt: 0 };
 
 function hold({ signal }: Run): Promise<void> {
   tally.started++;
@@ -51,6 +53,7 @@ async function startWorker(): Promise<void> {
   let isKept = false;
   const { watchTriggers } = detent.rpc;
   detent.rpc.watchTriggers = async function* (request, options) {
+    if (isKept) tally.tries++;
     for await (const message of watchTriggers(request, options)) {
       if (message.hello && nodes.push(message.hello.node) === 2 && isKept) {
         tally.returned++;

@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { logOf } from "../../../support/node.ts";
 import { sleepUntil, storeAhead } from "../../ahead.ts";
 import { LineProcess, PATIENCE_MS } from "../../line-process.ts";
+import { cpuSeconds } from "../../usage.ts";
 import { onceAt, request, storeJobs } from "../../work.ts";
 import type { HolderPlan, HolderTally } from "../holders-program.ts";
 import type { ObserverPlan } from "../observers-program.ts";
@@ -44,17 +45,22 @@ const lostNode = (signal: keyof typeof AFTERMATH_MS): Row => ({
     await sleep(1000);
 
     begin();
+    const [workersCpuS, nodeCpuS] = [holders.pid, survivor.pid].map(cpuSeconds);
     const lostAt = Date.now();
     await victim.kill(signal);
     await tally(workers);
+    const toReturn = {
+      workersToReturnCpuS: cpuSeconds(holders.pid) - workersCpuS,
+      nodeToReturnCpuS: cpuSeconds(survivor.pid) - nodeCpuS,
+    };
     await sleepUntil(lostAt + AFTERMATH_MS[signal]);
-    const { returned, lastReturnAt, aborted } = await tally(0);
+    const { returned, lastReturnAt, aborted, tries } = await tally(0);
     const [{ kept }] = await lab.database.query(
       `SELECT COUNT(*) AS kept FROM DETENT_RUNS r JOIN DETENT_WATCHERS w ON w.WATCHER_ID = r.WATCHER_ID
        WHERE r.HANDLER <> 'bystander' AND r.ATTEMPT = 1 AND w.LEASE_END IS NULL`,
     );
     const backS = ((returned === workers ? lastReturnAt : Date.now()) - lostAt) / 1000;
-    return { count: workers, backS, aborted, runsLost: runs - Number(kept) };
+    return { count: workers, backS, tries, aborted, runsLost: runs - Number(kept), ...toReturn };
   },
   isRight: ({ backS, aborted, runsLost }) => backS <= 5 && aborted === 0 && runsLost === 0,
 });
