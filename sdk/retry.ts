@@ -7,7 +7,7 @@ import { reasonOf } from "./errors.ts";
 const SILENCE_MS = 30_000;
 
 /** How long an urgent stream waits for its first message, at first. Attempts stay valid for 10 s after a break. */
-const FIRST_MESSAGE_MS = 3000;
+const FIRST_MESSAGE_MS = 5000;
 
 /** How long a call is retried by default. Group Replication takes over 20 s to replace a primary that was killed. */
 export const RETRY_FOR_MS = 60_000;
