@@ -6,6 +6,7 @@ import type { PastPause } from "../domain/settings.ts";
 import { insertRows } from "./bulk.ts";
 import { pauseColumns } from "./columns.ts";
 import { rows, type Session, write } from "./database.ts";
+import { UNNOTICED } from "./watchers.ts";
 
 /** It is safe to repeat. The namespace's own row comes last, so that whoever sees it finds the others. */
 export async function createNamespace(session: Session, SCHED_NAME: string): Promise<void> {
@@ -28,8 +29,8 @@ export interface NamespaceStatus {
   observedUntil: number | null;
   /** Null once its peers have taken this node for dead. */
   node: string | null;
-  /** Changes whenever the lease of one of this node's watchers is given an end, here or by another node. */
-  closedWatchers: number | null;
+  /** Set while one of this node's watchers has been closed by another node, and this one has not yet heeded that. */
+  unnoticedWatcher: number | null;
   /** What became of a slot through this instant may no longer be on record. */
   forgottenThrough: number | null;
   /** Null while no incident is open. */
@@ -47,7 +48,7 @@ export async function readNamespaceStatus(
     SELECT ${tx.dialect.now} AS now, SETTINGS_VERSION AS settingsVersion,
       (SELECT OBSERVED_UNTIL FROM DETENT_JOURNAL_HEADS WHERE SCHED_NAME = ${namespace}) AS observedUntil,
       (SELECT INSTANCE_NAME FROM DETENT_NODES WHERE INSTANCE_NAME = ${node}) AS node,
-      (SELECT SUM(WATCHER_ID) FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND LEASE_END IS NOT NULL) AS closedWatchers,
+      (SELECT WATCHER_ID FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND CHANGE_TIME = ${UNNOTICED} LIMIT 1) AS unnoticedWatcher,
       (SELECT 1 FROM DETENT_INCIDENTS ${tx.dialect.use("IDX_INCIDENTS_NAMESPACE")}
        WHERE SCHED_NAME = ${namespace} AND CLOSED_TIME = 0 LIMIT 1) AS hasIncidents,
       (SELECT FORGOTTEN_THROUGH FROM DETENT_MEMORY WHERE SCHED_NAME = ${namespace}) AS forgottenThrough

@@ -6,6 +6,7 @@ import { insertRows } from "./bulk.ts";
 import { affected, rows, type Session, textList, write } from "./database.ts";
 import { rememberDeadNodes } from "./dead-nodes.ts";
 import type { Tables } from "./tables.ts";
+import { UNNOTICED } from "./watchers.ts";
 
 export function registerNode(session: Session, row: Tables["DETENT_NODES"]): Promise<void> {
   return insertRows(session, "DETENT_NODES", [row], "replace");
@@ -62,7 +63,7 @@ export async function expireNodes(tx: Session, nodes: string[], expiryMs: number
   await write(
     tx,
     sql`
-    UPDATE DETENT_WATCHERS SET LEASE_END = ${now}
+    UPDATE DETENT_WATCHERS SET LEASE_END = ${now}, CHANGE_TIME = ${UNNOTICED}
     WHERE LEASE_END IS NULL AND ${listed} AND INSTANCE_NAME NOT IN (SELECT INSTANCE_NAME FROM DETENT_NODES)`,
   );
   return removed;

@@ -7,6 +7,9 @@ import { idList, rows, type Session, textList, write } from "./database.ts";
 /** The lease end of a watcher that does not resume, and whose node stopped cleanly: its attempts stay valid until their deadlines. */
 export const NEVER = Number.MAX_SAFE_INTEGER;
 
+/** The CHANGE_TIME of a watcher whose lease has been given an end, until its own node has closed its stream. */
+export const UNNOTICED = 0;
+
 export interface WatcherRecord {
   id: number;
   namespace: string;
@@ -50,8 +53,10 @@ export function findOpenWatchers(session: Session, node: string, afterId: number
   return findIds(session, query);
 }
 
-export function findClosedWatchers(session: Session, node: string): Promise<number[]> {
-  const query = sql`SELECT WATCHER_ID AS ID FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND LEASE_END IS NOT NULL`;
+export function findUnnoticedWatchers(session: Session, node: string): Promise<number[]> {
+  const query = sql`
+    SELECT WATCHER_ID AS ID FROM DETENT_WATCHERS ${session.dialect.use("IDX_WATCHERS_CHANGE")}
+    WHERE INSTANCE_NAME = ${node} AND CHANGE_TIME = ${UNNOTICED}`;
   return findIds(session, query);
 }
 
@@ -120,24 +125,28 @@ export async function findWatchedSince(
   return new Map((await rows(tx, query)).map((row) => [row.HANDLER, row.SINCE]));
 }
 
-/** Gives leases an end, or an earlier one. */
+/** For a node's own watchers, whose streams it has closed: gives their leases an end, or an earlier one. */
 export async function endLeases(tx: Session, ids: number[], leaseEnd: number): Promise<void> {
   if (ids.length === 0) return;
   await write(
     tx,
     sql`
-    UPDATE DETENT_WATCHERS ${tx.dialect.use("PRIMARY")} SET LEASE_END = ${leaseEnd}
-    WHERE WATCHER_ID IN ${idList(ids)} AND (LEASE_END IS NULL OR LEASE_END > ${leaseEnd})`,
+    UPDATE DETENT_WATCHERS ${tx.dialect.use("PRIMARY")}
+    SET CHANGE_TIME = NULL, LEASE_END = CASE WHEN LEASE_END < ${leaseEnd} THEN LEASE_END ELSE ${leaseEnd} END
+    WHERE WATCHER_ID IN ${idList(ids)}`,
   );
 }
 
-/** Gives leases an end, or a later one. */
-export async function renewLeases(tx: Session, ids: number[], leaseEnd: number): Promise<void> {
+/** For the previous streams of workers that are reconnecting, on whichever node they were: sets their leases' end. */
+export async function supersedeWatchers(tx: Session, ids: number[], leaseEnd: number): Promise<void> {
+  if (ids.length === 0) return;
+  // MySQL assigns from left to right, so CHANGE_TIME must come first.
   await write(
     tx,
     sql`
-    UPDATE DETENT_WATCHERS ${tx.dialect.use("PRIMARY")} SET LEASE_END = ${leaseEnd}
-    WHERE WATCHER_ID IN ${idList(ids)} AND (LEASE_END IS NULL OR LEASE_END < ${leaseEnd})`,
+    UPDATE DETENT_WATCHERS ${tx.dialect.use("PRIMARY")}
+    SET CHANGE_TIME = CASE WHEN LEASE_END IS NULL THEN ${UNNOTICED} ELSE CHANGE_TIME END, LEASE_END = ${leaseEnd}
+    WHERE WATCHER_ID IN ${idList(ids)}`,
   );
 }
 

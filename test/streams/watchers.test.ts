@@ -130,6 +130,17 @@ describe.each(stores)("on %s", (store) => {
     expect((await findRuns(contexts[0].db, [1])).get(1).watcherId).toBe(again.id);
   });
 
+  test("a stream whose worker has resumed on another node is closed before it is given work", async () => {
+    const { contexts, one, two, watchers, statementsOf } = await setUp(store, 2, 1);
+    const dropSuperseded = () => transact(contexts[0], "default", "start", (tx) => one.dropSuperseded(tx));
+    const usually = (await statementsOf(dropSuperseded)).length;
+    await two.open(resuming(watchers[0]));
+    await dropSuperseded();
+    expect([...one.takingWork("default")].map(({ id }) => id)).toEqual([watchers[1].id]);
+    await one.syncLeases();
+    expect(await statementsOf(dropSuperseded)).toHaveLength(usually);
+  });
+
   test("a node learns where its peers have watchers, and where they no longer do", async () => {
     const { one, two, watchers } = await setUp(store, 1, 0);
     const seen = async () => two.readPeers().then(() => [...two.namespacesOfPeers].sort());
@@ -160,13 +171,18 @@ describe.each(stores)("on %s", (store) => {
 
 describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => {
   test("neither a reconnect nor a periodic pass reads the streams and attempts that have not changed", async () => {
-    const { db, one, two, watchers, rowsReadBy } = await setUp(store, 2000, 2);
+    const { db, contexts, one, two, watchers, rowsReadBy } = await setUp(store, 2000, 2);
     await Promise.all([one.syncLeases(), two.readPeers()]);
     expect.soft(await rowsReadBy(() => one.syncLeases()), "leases").toBeLessThan(600);
     expect.soft(await rowsReadBy(() => one.checkHeldAttempts()), "held attempts").toBeLessThan(250);
     expect.soft(await rowsReadBy(() => two.readPeers()), "peers").toBeLessThan(30);
     expect.soft(await rowsReadBy(() => findSilentNodes(db, "two", 600_000)), "silent nodes").toBeLessThan(30);
     expect.soft(await rowsReadBy(() => two.open(resuming(watchers[1000]))), "a reconnect").toBeLessThan(40);
+
+    for (const watcher of watchers) watcher.close();
+    await one.syncLeases();
+    const dropSuperseded = () => transact(contexts[0], "default", "start", (tx) => one.dropSuperseded(tx));
+    expect.soft(await rowsReadBy(dropSuperseded), "a transaction, after many have closed").toBeLessThan(30);
   });
 
   test("a lease is renewed for as long as its worker's reconnect waits", async () => {

@@ -5,7 +5,7 @@ import { DEFAULT_POLICY } from "../../domain/job.ts";
 import type { Run } from "../../domain/run.ts";
 import { conclude } from "../../domain/run-lifecycle.ts";
 import { lockRuns } from "../../store/runs.ts";
-import { endLeases, findAttemptsOfWatchers } from "../../store/watchers.ts";
+import { findAttemptsOfWatchers, supersedeWatchers } from "../../store/watchers.ts";
 import { isCurrent } from "../tokens.ts";
 import type { Transaction } from "../transaction.ts";
 
@@ -52,7 +52,7 @@ export async function takeOverAttempts(tx: Transaction, takeovers: Takeover[]): 
   const carried = await findAttemptsOfWatchers(tx, [...previousIds]);
   const runs = await lockRuns(tx, tx.namespace, [...carried, ...named.map(({ lease }) => lease.seq)]);
   // The leases are locked after the runs, so that they can be renewed for as long as this waits for a run.
-  await endLeases(tx, [...previousIds], tx.now + GRACE_MS);
+  await supersedeWatchers(tx, [...previousIds], tx.now + GRACE_MS);
 
   const kept = takeovers.map(() => new Map<string, Run>());
   const unnamed = new Map(runs);

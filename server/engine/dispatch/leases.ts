@@ -1,5 +1,5 @@
 import type { Session } from "../../store/database.ts";
-import { endLeases, findClosedWatchers, findOpenWatchers, NEVER, renewLeases } from "../../store/watchers.ts";
+import { endLeases, findOpenWatchers, findUnnoticedWatchers, NEVER, supersedeWatchers } from "../../store/watchers.ts";
 import type { Context } from "../context.ts";
 import type { Transaction } from "../transaction.ts";
 import { GRACE_MS } from "./hand-back.ts";
@@ -18,12 +18,10 @@ export class Leases {
   readonly #watchers: ReadonlyMap<number, Watcher>;
   /** The ids of the watchers that are being opened, whose rows may be committed before they are listed. */
   readonly #opening = new Set<number>();
-  /** The ids of the watchers that have closed, and whose rows may still be open. */
+  /** The ids of the watchers that have closed, and whose rows may not say so yet. */
   readonly #closed = new Set<number>();
   /** The reconnects that wait on this node, with when each came, on the monotonic clock. */
   readonly #resuming = new Set<{ previousId: number; since: number }>();
-  /** What the latest transaction read of this node's closed watchers. A change means that one may still be listed. */
-  #closedWatchers: number | null = null;
   #comparedThroughId = 0;
   #syncedAt = -Infinity;
 
@@ -73,9 +71,7 @@ export class Leases {
 
   /** A worker that has resumed on another node may leave its old stream here half open. That must get no more work. */
   async dropSuperseded(tx: Transaction): Promise<void> {
-    if (tx.status.closedWatchers === this.#closedWatchers) return;
-    await this.#closeEnded(tx);
-    this.#closedWatchers = tx.status.closedWatchers;
+    if (tx.status.unnoticedWatcher !== null) await this.#closeEnded(tx);
   }
 
   /**
@@ -99,11 +95,14 @@ export class Leases {
     const { db, clock } = this.#context;
     const slow = [...this.#resuming].filter(({ since }) => performance.now() - since >= SLOW_MS);
     const ids = slow.map(({ previousId }) => previousId);
-    if (ids.length > 0) await db.transaction((tx) => renewLeases(tx, ids, clock.now() + GRACE_MS));
+    if (ids.length > 0) await db.transaction((tx) => supersedeWatchers(tx, ids, clock.now() + GRACE_MS));
   }
 
   async #closeEnded(session: Session): Promise<void> {
-    for (const id of await findClosedWatchers(session, this.#context.name)) this.#watchers.get(id)?.close();
+    for (const id of await findUnnoticedWatchers(session, this.#context.name)) {
+      this.#watchers.get(id)?.close();
+      this.#closed.add(id);
+    }
   }
 
   /** Finds, a page at a time, the streams that have no open row and the open rows that have no stream. */
