@@ -55,8 +55,7 @@ export function findOpenWatchers(session: Session, node: string, afterId: number
 
 export function findUnnoticedWatchers(session: Session, node: string): Promise<number[]> {
   const query = sql`
-    SELECT WATCHER_ID AS ID FROM DETENT_WATCHERS ${session.dialect.use("IDX_WATCHERS_CHANGE")}
-    WHERE INSTANCE_NAME = ${node} AND CHANGE_TIME = ${UNNOTICED}`;
+    SELECT WATCHER_ID AS ID FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND CHANGE_TIME = ${UNNOTICED}`;
   return findIds(session, query);
 }
 

@@ -1,11 +1,9 @@
 // A node's services without its loops, so that a test makes each pass itself and can count what it costs.
 
-import { EventEmitter } from "node:events";
 import { onTestFinished } from "vitest";
 import { Clock } from "../../server/engine/clock.ts";
-import type { Context } from "../../server/engine/context.ts";
+import { type Context, newMemory } from "../../server/engine/context.ts";
 import { Ids } from "../../server/engine/ids.ts";
-import { SettingsCache } from "../../server/engine/settings-cache.ts";
 import { Tokens } from "../../server/engine/tokens.ts";
 import { Membership } from "../../server/engine/upkeep/membership.ts";
 import { createLogger } from "../../server/logger.ts";
@@ -56,9 +54,8 @@ export async function setUpCluster(store: StoreName) {
     async addNode(name: string): Promise<Context> {
       const clock = new Clock();
       clock.observe(await readNow(db));
-      const [ids, tokens, settings] = [new Ids(db), new Tokens("secret"), new SettingsCache()];
-      const [events, log] = [new EventEmitter(), createLogger("silent")];
-      const context = { name, startTime: clock.now(), db, clock, ids, tokens, settings, events, log } as Context;
+      const [ids, tokens, log] = [new Ids(db), new Tokens("secret"), createLogger("silent")];
+      const context = { name, startTime: clock.now(), db, clock, ids, tokens, log, ...newMemory() };
       await ids.restock();
       await new Membership(context, "test").join();
       return context;

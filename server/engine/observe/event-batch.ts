@@ -1,7 +1,7 @@
 import type { RunEvent } from "../../domain/commands.ts";
 
-/** A message holds about this much, which is also what a node keeps for an observer that has stopped reading. */
-export const MESSAGE_BYTES = 16 * 1024;
+/** A message holds about this much, and a node keeps a few copies of one for each observer that has stopped reading. */
+export const MESSAGE_BYTES = 8 * 1024;
 /** About what an event takes besides its names and reason. */
 const ENVELOPE_BYTES = 70;
 

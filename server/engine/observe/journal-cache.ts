@@ -7,8 +7,8 @@ import { readEvent, type StoredEvent } from "../journal.ts";
 import { EventBatch } from "./event-batch.ts";
 import type { ObserverTurns } from "./turns.ts";
 
-/** In encoded bytes, for all namespaces: about 50,000 events, which take some six times as much in memory. */
-const CACHE_BYTES = 6 * 2 ** 20;
+/** In encoded bytes, for all namespaces: about 30,000 events, which take some six times as much in memory. */
+const CACHE_BYTES = 3 * 2 ** 20;
 /** What an entry takes in the cache besides its events. */
 const ENTRY_BYTES = 100;
 /** Leaves the rest of the pool to firing. */

@@ -5,7 +5,7 @@ const BYTES_AT_ONCE = 64 * 1024;
 /** The rate of all observers together while firing is behind: about 30,000 events a second. */
 const BYTES_PER_MS_WHEN_BEHIND = 4096;
 /** What a message or a statement costs besides its events. */
-const OVERHEAD_BYTES = 4096;
+const OVERHEAD_BYTES = 2048;
 
 interface Waiter {
   bytes: number;
