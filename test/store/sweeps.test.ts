@@ -6,6 +6,7 @@ import { openDatabase } from "../../server/startup/open-database.ts";
 import { insertRows } from "../../server/store/bulk.ts";
 import { pausedJobs } from "../../server/store/job-searches.ts";
 import { findOldRuns } from "../../server/store/retention/history.ts";
+import { jobsThatMayHaveRows } from "../../server/store/retention/job-rows.ts";
 import { findJobsToForget, findJobsToStamp, forgetJobs, stampEndedJobs } from "../../server/store/retention/jobs.ts";
 import { rowCounter } from "../support/rows-read.ts";
 import { createDatabase, stores } from "../support/stores.ts";
@@ -111,6 +112,20 @@ describe.each(stores)("on %s", (name) => {
       expect(left.filter((row) => row.ENDED_TIME === 0).map((row) => row.JOB_ID)).toEqual(idsOf(isLive));
     });
     await fc.assert(property, { seed: 7, numRuns: 25 });
+  });
+
+  test("a look at ranges of ids misses no job with a row, however the ids lie", async () => {
+    const { db } = await setUp();
+    const hasTrigger = (id: number) => id % 97 === 0;
+    const jobs = Array.from({ length: 2000 }, (_, id) => ({ ...PLAIN, state: hasTrigger(id) ? "WAITING" : "none" }));
+    await db.transaction((tx) => store(tx, jobs));
+    const stretches = (count: number, length: number) =>
+      Array.from({ length: count * length }, (_, i) => Math.floor(i / length) * (length + 20) + (i % length));
+    for (const ids of [stretches(1, 2000), stretches(2000, 9), stretches(60, 3)]) {
+      const found = await jobsThatMayHaveRows(db, ids, ["trigger", "liveRun"]);
+      expect(ids.filter((id) => id < jobs.length && hasTrigger(id) && !found.has(id))).toEqual([]);
+    }
+    expect(await jobsThatMayHaveRows(db, stretches(1, 100), ["trigger"])).toEqual(new Set([0, 97]));
   });
 
   test("pauses are found across the strides of a table, however sparse or dense", async () => {

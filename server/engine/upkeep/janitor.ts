@@ -17,9 +17,10 @@ import { DAY_MS, journalRetentionMs, type Retention, readRetention } from "./ret
 
 /** Batches shrink and grow to take about this long, so that firing never waits long for the database. */
 const TARGET_MS = 25;
-/** On a node that has had no runs for this long, the rest after a batch is only this share of the usual. */
+/** On a node that has had no runs for this long, batches are longer and rests are shorter. */
 const QUIET_MS = 500;
-const QUIET_REST = 0.1;
+const QUIET_TARGET_MS = 75;
+const QUIET_REST_MS = 5;
 const SMALLEST_BATCH = 100;
 const BATCHES_PER_TURN = 20;
 /** How many rows a pass looks at, however many must stay. */
@@ -73,8 +74,10 @@ export class Janitor {
     for (const { namespace, state } of await findOldHistory(db, before)) {
       hasMore.push(await this.#trimHistory(namespace, state, before));
     }
+    // Most of the old jobs that a search would meet meanwhile are about to go with their runs.
+    const isHistoryBehind = hasMore.includes(true) || this.#standsBack();
     hasMore.push(await this.#turn((limit) => this.#trimMarks(before.history, limit)));
-    hasMore.push(await this.#trimJobs(before.history));
+    if (!isHistoryBehind) hasMore.push(await this.#trimJobs(before.history));
     for (const trim of otherTableTrims(before)) hasMore.push(await this.#turn((limit) => trim(db, limit)));
     await forgetClosedWatchers(db);
     return hasMore.includes(true);
@@ -176,10 +179,10 @@ export class Janitor {
     const startedAt = performance.now();
     if ((await batch(limit)) < limit) return false;
     const tookMs = performance.now() - startedAt;
-    const resized = Math.round(limit * (tookMs > TARGET_MS ? 0.8 : 1.2));
+    const isQuiet = performance.now() - this.#workedAt > QUIET_MS;
+    const resized = Math.round(limit * (tookMs > (isQuiet ? QUIET_TARGET_MS : TARGET_MS) ? 0.8 : 1.2));
     this.#batch = Math.max(SMALLEST_BATCH, Math.min(resized, LIMITS.batch_size));
-    const isWorking = performance.now() - this.#workedAt < QUIET_MS;
-    await sleep(Math.min(tookMs, TARGET_MS) * (isWorking ? 1 : QUIET_REST));
+    await sleep(Math.min(tookMs, isQuiet ? QUIET_REST_MS : TARGET_MS));
     return true;
   }
 }

@@ -58,15 +58,16 @@ export async function findOldRuns(
 
 /** For those of the jobs that live, the scheduled time from which their runs are kept. */
 async function findKeptRuns(session: Session, jobIds: Set<number>): Promise<Map<number, number>> {
-  if (jobIds.size === 0) return new Map();
-  const mayHaveWork = await jobsThatMayHaveRows(session, [...jobIds], ["QRTZ_TRIGGERS", "DETENT_RUNS"]);
-  const mayLive = sql`(IS_DURABLE = 1 OR JOB_ID IN ${idList(jobIds.intersection(mayHaveWork))})`;
+  const mayLive = jobIds.intersection(
+    await jobsThatMayHaveRows(session, [...jobIds], ["trigger", "liveRun", "durableJob"]),
+  );
+  if (mayLive.size === 0) return new Map();
   const query = sql<{ JOB_ID: number; KEPT_FROM: number | null }>`
     SELECT JOB_ID, (
       SELECT SCHED_TIME FROM DETENT_HISTORY h ${session.dialect.use("PRIMARY")} WHERE h.JOB_ID = x.JOB_ID AND STATE <> 'SKIPPED'
       ORDER BY h.JOB_ID DESC, SCHED_TIME DESC LIMIT 1 OFFSET ${sql.lit(RUNS_KEPT_BY_LIVE_JOB - 1)}) AS KEPT_FROM
     FROM DETENT_JOBS x ${session.dialect.use("PRIMARY")}
-    WHERE JOB_ID IN ${idList(jobIds)} AND CASE WHEN ${mayLive} THEN ${jobIsLive(session, "x")} ELSE 0 END`;
+    WHERE JOB_ID IN ${idList(mayLive)} AND ${jobIsLive(session, "x")}`;
   return new Map((await rows(session, query)).map((row) => [row.JOB_ID, row.KEPT_FROM ?? -Infinity]));
 }
 

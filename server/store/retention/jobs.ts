@@ -50,12 +50,7 @@ export async function findJobsToStamp(session: Session, page: SearchPage, limit:
 
 /** Deletes those of the jobs that can be forgotten. Run it under JOB_ACCESS, without which a job could gain a row. */
 export async function forgetJobs(tx: Session, ids: number[], cutoff: number): Promise<void> {
-  const mayHaveRows = await jobsThatMayHaveRows(tx, ids, [
-    "QRTZ_TRIGGERS",
-    "DETENT_RUNS",
-    "DETENT_HISTORY",
-    "DETENT_MARKS",
-  ]);
+  const mayHaveRows = await jobsThatMayHaveRows(tx, ids, ["trigger", "liveRun", "endedRun", "mark"]);
   const { bare, others } = Object.groupBy(new Set(ids), (id) => (mayHaveRows.has(id) ? "others" : "bare"));
   if (others) await forgetJobsWithRows(tx, others, cutoff);
   if (!bare) return;
