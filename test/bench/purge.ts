@@ -24,7 +24,7 @@ export async function purged(mysqlUrl: string): Promise<number> {
   let [reached, movedAt] = [0, 0];
   for (;;) {
     const { done, isIdle } = await read();
-    if (done >= next) return Date.now();
+    if (done >= next && isIdle) return Date.now();
     if (done > reached || !isIdle) [reached, movedAt] = [done, Date.now()];
     // The last transactions may have left nothing to purge.
     if (Date.now() - movedAt > WAKE_MS) return movedAt;

@@ -1,35 +1,59 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type CallOptions, Code, ConnectError } from "@connectrpc/connect";
+import { Code, ConnectError } from "@connectrpc/connect";
 import { connectTo, type SchedulerClient } from "../support/client.ts";
 
 const CALL_TIMEOUT_MS = 5_000;
 const GIVE_UP_AFTER_MS = 180_000;
 const EXPECTED_UNDER_FAULTS = new Set([Code.Unavailable, Code.DeadlineExceeded, Code.Canceled, Code.ResourceExhausted]);
 
+type Method = keyof SchedulerClient;
+type Response<Name extends Method> = Awaited<ReturnType<SchedulerClient[Name]>>;
+
+export interface CallerOptions {
+  urls: string[];
+  /** The number of the node to try first. */
+  first: number;
+  namespace: string;
+  onSurprise(problem: string): void;
+  /** Hears how long each call took, with its retries. */
+  onAnswer?(method: string, tookMs: number): void;
+}
+
 /** Sends a call to one node after another until it is answered, as the API tells its clients to. */
 export class Caller {
+  readonly #options: CallerOptions;
   readonly #clients: SchedulerClient[];
-  readonly #onSurprise: (problem: string) => void;
   #current: number;
 
-  constructor(urls: string[], first: number, onSurprise: (problem: string) => void) {
-    this.#clients = urls.map((url) => connectTo(url));
-    this.#current = first;
-    this.#onSurprise = onSurprise;
+  constructor(options: CallerOptions) {
+    this.#options = options;
+    this.#clients = options.urls.map((url) => connectTo(url));
+    this.#current = options.first;
   }
 
   /** Resolves to undefined when the answer is NOT_FOUND. */
-  async call<T>(send: (client: SchedulerClient, options: CallOptions) => Promise<T>): Promise<T | undefined> {
-    const giveUpAt = performance.now() + GIVE_UP_AFTER_MS;
+  async call<Name extends Method>(
+    method: Name,
+    request: Parameters<SchedulerClient[Name]>[0],
+  ): Promise<Response<Name> | undefined> {
+    const { namespace, onSurprise, onAnswer } = this.#options;
+    const startedAt = performance.now();
     for (let timeoutMs = CALL_TIMEOUT_MS; ; timeoutMs += 1_000) {
       const used = this.#current;
       try {
-        return await send(this.#clients[used % this.#clients.length] as SchedulerClient, { timeoutMs });
+        const response = await this.#clients[used % this.#clients.length][method](
+          { ...request, namespace },
+          { timeoutMs },
+        );
+        onAnswer?.(method, performance.now() - startedAt);
+        return response as Response<Name>;
       } catch (thrown) {
         const error = ConnectError.from(thrown);
         if (error.code === Code.NotFound) return undefined;
-        if (isSurprise(error)) this.#onSurprise(error.message);
-        if (performance.now() > giveUpAt) throw error;
+        if (isSurprise(error)) onSurprise(`${method}: ${error.message}`);
+        if (performance.now() > startedAt + GIVE_UP_AFTER_MS) {
+          throw new Error(`${method} in ${namespace} was not answered in ${GIVE_UP_AFTER_MS} ms`, { cause: error });
+        }
         if (this.#current === used) this.#current++;
         await sleep(200);
       }

@@ -6,7 +6,7 @@ import { canStartMysql } from "../support/stores.ts";
 import { runChaos } from "./chaos.ts";
 import { check, KINDS } from "./checker.ts";
 import { EDITS } from "./edits.ts";
-import { FAULTS } from "./faults.ts";
+import { faultsOf } from "./faults.ts";
 import { catchPlantedFaults } from "./planted.ts";
 
 test("the checker imports nothing but the shape of its evidence", () => {
@@ -17,12 +17,20 @@ test("the checker imports nothing but the shape of its evidence", () => {
 
 test.runIf(canStartMysql())("the promises hold through one fault of every kind", { timeout: 420_000 }, async () => {
   const directory = mkdtempSync(join(tmpdir(), "detent-chaos-"));
-  const options = { seed: 1, faults: FAULTS.length, runs: 3_000, seconds: 15, longestSpellMs: 3_000 };
+  const kinds = faultsOf("standby").length;
+  const options = {
+    seed: 1,
+    topology: "standby" as const,
+    faults: kinds,
+    runs: 3_000,
+    seconds: 15,
+    longestSpellMs: 3_000,
+  };
   const log = (line: string) => appendFileSync(join(directory, "faults.log"), `${new Date().toISOString()} ${line}\n`);
   const { evidence, injected } = await runChaos({ ...options, directory, log });
 
   expect(check(evidence).slice(0, 20), `the logs are in ${directory}`).toEqual([]);
-  expect(new Set(injected).size).toBe(FAULTS.length);
+  expect(new Set(injected).size).toBe(kinds);
   expect(new Set(evidence.deliveries.map((delivery) => delivery.runId)).size).toBeGreaterThanOrEqual(options.runs);
   expect(new Set(evidence.plans.flatMap(({ edit }) => edit ?? []))).toEqual(new Set(Object.keys(EDITS)));
   expect(catchPlantedFaults(evidence)).toEqual(KINDS);

@@ -1,64 +1,52 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import pLimit from "p-limit";
-import { Caller } from "./caller.ts";
-import { startCluster } from "./cluster.ts";
-import type { Evidence, Plan } from "./evidence.ts";
-import { Inbox } from "./inbox.ts";
+import { type Cluster, startCluster } from "./cluster.ts";
+import type { Evidence } from "./evidence.ts";
 import { readHistory, settle } from "./inspect.ts";
+import { Load } from "./load.ts";
 import { injectFaults, type NemesisOptions } from "./nemesis.ts";
-import { CERTAIN_RUNS_PER_ROUND, produceRound } from "./producer.ts";
-import { Random } from "./random.ts";
+import { BURSTS, CERTAIN_RUNS_PER_ROUND, CROWD, MIXED, PUNCTUAL } from "./workloads.ts";
 
 export interface ChaosOptions extends NemesisOptions {
-  /** At least this many are scheduled. */
+  /** At least this many of the mixed workload are scheduled. */
   runs: number;
+  /** Adds as many runs in bursts as the cluster can take. */
+  bursts?: boolean;
   /** Takes the workers' journals and every process's log. */
   directory: string;
 }
 
 const SETTLE_LIMIT_MS = 600_000;
-const ROUNDS_AT_ONCE = 4;
+const PUNCTUAL_GAP_MS = 2_500;
+const BURSTS_AT_ONCE = 2;
 
 /** Runs a cluster under load and faults, lets it settle, and returns what its clients saw. */
 export async function runChaos(options: ChaosOptions) {
-  const { seed, runs, seconds, directory, log } = options;
-  const cluster = await startCluster(directory);
-  const surprises: string[] = [];
-  const callers = cluster.urls.map((_, index) => new Caller(cluster.urls, index, (problem) => surprises.push(problem)));
-  const callerFor = (round: number) => callers[round % callers.length] as Caller;
-  const inbox = new Inbox(cluster.query, (problem) => surprises.push(problem));
+  const { seed, topology, runs, bursts, seconds, directory, log } = options;
+  const cluster = await startCluster(directory, topology);
+  const load = new Load(cluster, seed);
   let faultsEndedAt = 0;
 
-  /** The load lasts as long as the faults do. */
-  async function produce(): Promise<Plan[]> {
-    const wanted = Math.ceil(runs / CERTAIN_RUNS_PER_ROUND);
-    const limit = pLimit(ROUNDS_AT_ONCE);
-    const rounds: Promise<Plan[]>[] = [];
-    const start = performance.now();
-    for (let round = 0; round < wanted || !faultsEndedAt; round++) {
-      const scheduled = limit(
-        produceRound,
-        round,
-        { caller: callerFor(round), inbox },
-        new Random(seed, `round-${round}`),
-      );
-      rounds.push(scheduled.then(({ plans }) => plans));
-      if (limit.pendingCount > 0) await limit(() => {});
-      await sleep(Math.max(0, start + ((round + 1) * seconds * 1_000) / wanted - performance.now()));
-    }
-    return (await Promise.all(rounds)).flat();
-  }
-
   try {
-    const faults = injectFaults(cluster, options).finally(() => {
+    // The load lasts as long as the faults do.
+    const faults = injectFaults({ cluster, feedCrowd: () => load.round(CROWD) }, options).finally(() => {
       faultsEndedAt = Date.now();
+      load.isEnding = true;
     });
-    const [injected, plans] = await Promise.all([faults, produce()]);
+    const rounds = Math.ceil(runs / CERTAIN_RUNS_PER_ROUND);
+    const [injected, seenAhead] = await Promise.all([
+      faults,
+      sampleRunsAhead(cluster, load),
+      load.atPace(MIXED, (seconds * 1_000) / rounds, rounds),
+      load.atPace(PUNCTUAL, PUNCTUAL_GAP_MS),
+      ...Array.from({ length: bursts ? BURSTS_AT_ONCE : 0 }, () => load.backToBack(BURSTS)),
+    ]);
     log("waiting for the last runs to end");
-    const leftovers = await settle(callerFor(0), SETTLE_LIMIT_MS);
+    await cluster.crowd.start();
+    const plans = await load.plans();
+    const leftovers = await settle(load.callers, SETTLE_LIMIT_MS);
     log("reading the history");
-    const history = await readHistory(callerFor(0));
-    await Promise.all(cluster.workers.map((worker) => worker.end("stop")));
+    const history = (await Promise.all(load.callers.map(readHistory))).flat();
+    await Promise.all([...cluster.workers, cluster.crowd].map((worker) => worker.end("stop")));
 
     const journals = cluster.journals();
     const evidence: Evidence = {
@@ -67,10 +55,26 @@ export async function runChaos(options: ChaosOptions) {
       answers: journals.flatMap((entry) => entry.answers ?? []),
       history,
       leftovers,
-      surprises: [...surprises, ...cluster.crashes(), ...journals.flatMap((entry) => entry.surprises ?? [])],
+      surprises: [...load.surprises, ...cluster.crashes(), ...journals.flatMap((entry) => entry.surprises ?? [])],
     };
-    return { evidence, injected, faultsEndedAt };
+    return { evidence, injected, faultsEndedAt, seenAhead, slowestMs: load.slowestMs };
   } finally {
     await cluster.stop();
   }
+}
+
+/** Looks now and then for runs that are stored before their time, which no client can see. Gives each one's job and slot. */
+async function sampleRunsAhead(cluster: Cluster, load: Load): Promise<{ job: string; at: number }[]> {
+  const query = `SELECT JOB_NAME AS job, r.SCHED_TIME AS at FROM DETENT_RUNS r JOIN DETENT_JOBS j USING (JOB_ID)
+    WHERE r.SCHED_NAME = ? AND r.SCHED_TIME > UNIX_TIMESTAMP(NOW(3)) * 1000`;
+  const seen = [];
+  for (; !load.isEnding; await sleep(200)) {
+    // A fault may have taken MySQL away, which is the only excuse.
+    const found = await cluster.query(query, [PUNCTUAL.namespace]).catch((error) => {
+      if (error.sqlState?.startsWith("42")) throw error;
+      return [];
+    });
+    seen.push(...found);
+  }
+  return seen;
 }

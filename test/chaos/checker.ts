@@ -116,7 +116,9 @@ function* oneRunOnTime({ at, plan, deliveries, runs, skips }: Occurrence): Itera
   }
   const starts = runs.flatMap((run) => run.attempts.map(({ startedAt }) => startedAt));
   const first = Math.min(...starts, ...deliveries.map(({ receivedAt }) => receivedAt));
-  if (first < at) yield ["fired early", `by ${at - first} ms`];
+  // Jitter may have moved the run past its slot.
+  const due = Math.max(at, ...deliveries.map(({ scheduledAt }) => scheduledAt));
+  if (first < due) yield ["fired early", `by ${due - first} ms`];
 }
 
 /** 3. A run is delivered until it ends, or at most once; a superseded attempt's result changes nothing. */
@@ -135,20 +137,23 @@ function* deliveredUntilItEnds({ plan, deliveries }: Occurrence): Iterable<Findi
 }
 
 /** 4. Cancelled means cancelled. A worker may still receive what had begun, if the answer named it. */
-function* cancelled({ plan, deliveries, runs: [run] }: Occurrence): Iterable<Finding> {
+function* cancelled({ at, plan, deliveries, runs: [run] }: Occurrence): Iterable<Finding> {
   const stop = plan?.stop;
   if (!stop) return;
   // A start time is that of its transaction, which may begin during a pause and find the run after the resume.
   for (const { number, startedAt } of wasRemoved(plan) ? (run?.attempts ?? []) : []) {
     if (isStopped(stop, startedAt)) yield ["begun after it was stopped", `attempt ${number}, after a ${stop.kind}`];
   }
+  if (run && at > stop.answeredAt && stop.begunRunIds.includes(run.runId)) {
+    yield ["begun after it was stopped", `a ${stop.kind} named it as begun ${at - stop.answeredAt} ms before its time`];
+  }
   for (const { runId, attempt, receivedAt } of deliveries) {
-    if (!isStopped(stop, receivedAt)) continue;
+    if (receivedAt >= (stop.liftedAt ?? Infinity)) continue;
     const recorded = run?.attempts.find(({ number }) => number === attempt);
-    // A worker that was frozen reads attempts which had been given up before the edit came.
+    // Such an attempt can still arrive later, if its worker was frozen.
     const alreadyOver = (recorded?.endedAt ?? Infinity) <= stop.answeredAt;
     if (!recorded || !(alreadyOver || stop.begunRunIds.includes(runId))) {
-      yield ["begun after it was stopped", `attempt ${attempt} arrived after a ${stop.kind} that did not name it`];
+      yield ["begun after it was stopped", `attempt ${attempt} went on after a ${stop.kind} that did not name it`];
     }
   }
 }

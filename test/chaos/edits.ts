@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { create, type MessageInitShape, toJsonString } from "@bufbuild/protobuf";
 import { durationFromMs, timestampFromMs } from "@bufbuild/protobuf/wkt";
 import { ScheduleJobRequestSchema } from "../../gen/detent/v1/edits_pb.ts";
-import type { JobSchema } from "../../gen/detent/v1/job_pb.ts";
+import type { JobSchema, TargetSchema } from "../../gen/detent/v1/job_pb.ts";
 import type { Caller } from "./caller.ts";
 import type { Plan, Stop } from "./evidence.ts";
 import type { Inbox } from "./inbox.ts";
@@ -38,7 +38,7 @@ const replacement = ({ plan, job }: Subject, triggers: Timing["trigger"][]) => (
 });
 
 async function replace(subject: Subject, triggers: Timing["trigger"][]): Promise<void> {
-  await subject.caller.call((client, options) => client.scheduleJob(replacement(subject, triggers), options));
+  await subject.caller.call("scheduleJob", replacement(subject, triggers));
 }
 
 /** Two one-shots at the first trigger's first slot, listed before it. Each is an occurrence of its own. */
@@ -51,30 +51,40 @@ function siblings({ plan, job, trigger }: Subject) {
   };
 }
 
+async function pauseAndResume(
+  { plan, caller }: Subject,
+  target: MessageInitShape<typeof TargetSchema>,
+): Promise<Plan[]> {
+  const paused = stopped(plan, "pause", await caller.call("pause", { target, requestId: `pause-${plan.trigger}` }));
+  if (!paused.stop) return [plan];
+  await sleep(1_500);
+  paused.stop.liftedAt = Date.now();
+  await caller.call("resume", { target, requestId: `resume-${plan.trigger}` });
+  return [paused];
+}
+
 export const EDITS = {
   async delete({ plan, job, caller }) {
     const request = { key: job.key, requestId: `delete-${plan.trigger}` };
-    return [stopped(plan, "delete", await caller.call((client, options) => client.deleteJob(request, options)))];
+    return [stopped(plan, "delete", await caller.call("deleteJob", request))];
   },
 
   async reschedule({ plan, job, caller }) {
     // Between two slots of the old schedule, so that the checker can tell the two apart.
     const { trigger, times } = once(Math.max(...plan.times) - EVERY_MS / 2);
     const request = { triggerKey: job.key, trigger, requestId: `reschedule-${plan.trigger}` };
-    const answer = await caller.call((client, options) => client.rescheduleJob(request, options));
+    const answer = await caller.call("rescheduleJob", request);
     return [stopped(plan, "reschedule", answer), ...(answer ? [{ ...plan, times }] : [])];
   },
 
-  async pause({ plan, job, caller }) {
-    const target = { target: { case: "job" as const, value: job.key } };
-    const pause = { target, requestId: `pause-${plan.trigger}` };
-    const paused = stopped(plan, "pause", await caller.call((client, options) => client.pause(pause, options)));
-    if (!paused.stop) return [plan];
-    await sleep(1_500);
-    paused.stop.liftedAt = Date.now();
-    await caller.call((client, options) => client.resume({ target, requestId: `resume-${plan.trigger}` }, options));
-    return [paused];
+  async "delete group"({ plan, job, caller }) {
+    const request = { group: job.key.group, requestId: `delete-${plan.trigger}` };
+    return [stopped(plan, "delete", await caller.call("deleteGroup", request))];
   },
+
+  pause: (subject) => pauseAndResume(subject, { target: { case: "job", value: subject.job.key } }),
+
+  "pause group": (subject) => pauseAndResume(subject, { target: { case: "group", value: subject.job.key.group } }),
 
   /** Moves the end time later, about when it comes. */
   async renew(subject) {
@@ -105,14 +115,14 @@ export const EDITS = {
   /** The job fails for good and ends. Its key is used for other work, and then its run is retried by hand. */
   async "use key again"(subject) {
     const { plan, job, caller } = subject;
-    const lives = () => caller.call((client, options) => client.getJob({ key: job.key }, options));
+    const lives = () => caller.call("getJob", { key: job.key });
     for (const giveUpAt = Date.now() + END_WAIT_MS; await lives(); await sleep(500)) {
       if (Date.now() > giveUpAt) return [plan];
     }
     const { trigger, times } = once(Math.max(Date.now(), plan.times[0]) + 1_000);
     await replace({ ...subject, job: { ...job, data: { life: "second" } } }, [trigger]);
     const retry = { allFailed: true, jobKey: job.key, requestId: `retry-${plan.trigger}` };
-    await caller.call((client, options) => client.retryRuns(retry, options));
+    await caller.call("retryRuns", retry);
     return [plan, { ...plan, times, life: "second" }];
   },
 
@@ -123,14 +133,10 @@ export const EDITS = {
     const name = `${plan.trigger}.next`;
     const jobs = [{ job: { ...job, key: { name } }, triggers: [successor.trigger] }];
     const newer = { group, jobs, version: 3n, requestId: `replace-${plan.trigger}` };
-    const deleted = stopped(
-      plan,
-      "delete",
-      await caller.call((client, options) => client.replaceGroup(newer, options)),
-    );
+    const deleted = stopped(plan, "delete", await caller.call("replaceGroup", newer));
     const late = { job, triggers: [trigger], replace: true, version: 2n };
-    await caller.call((client, options) => client.scheduleJob(late, options));
-    await caller.call((client, options) => client.replaceGroup({ group, jobs: [late], version: 2n }, options));
+    await caller.call("scheduleJob", late);
+    await caller.call("replaceGroup", { group, jobs: [late], version: 2n });
     return [deleted, { ...plan, trigger: name, times: successor.times }];
   },
 
@@ -138,8 +144,7 @@ export const EDITS = {
   async backfill({ plan, job, caller }) {
     await sleep(Math.max(EVERY_MS, plan.times[7] - Date.now()));
     const range = { startTime: timestampFromMs(plan.times[0]), endTime: timestampFromMs(Date.now() - 50) };
-    const send = () =>
-      caller.call((client, options) => client.backfillTrigger({ triggerKey: job.key, ...range }, options));
+    const send = () => caller.call("backfillTrigger", { triggerKey: job.key, ...range });
     await Promise.all([send(), send()]);
     return [{ ...plan, backfilled: true }];
   },

@@ -1,12 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { lockAllTables, openSnapshot } from "../support/backup-locks.ts";
 import { stepClock } from "../support/node.ts";
 import { type FaultProxy, moments } from "../support/proxy.ts";
 import { setReadOnly } from "../support/replicated-mysql.ts";
 import type { Cluster, Member, Node } from "./cluster.ts";
 import type { Random } from "./random.ts";
+import type { Topology } from "./topologies.ts";
 
-interface Scene {
+export interface Scene {
   cluster: Cluster;
+  /** Schedules runs for the crowd. */
+  feedCrowd(): Promise<unknown>;
+  /** Acts on the first of the candidates that suffers no other fault, and waits if there is none. */
+  withOneOf<T extends object>(candidates: T[], act: (target: T) => Promise<unknown>): Promise<unknown>;
   random: Random;
   /** How long a freeze or a stall lasts: some end before the peers take over, and some after. */
   spellMs: number;
@@ -15,12 +21,18 @@ interface Scene {
 /** An injection resolves once its fault has been undone; to false if it never found its moment. */
 type Injection<Target> = (target: Target, scene: Scene) => Promise<unknown>;
 
-export type Fault = { name: string; weight: number } & (
+export type Fault = {
+  name: string;
+  weight: number;
+  /** Default: all. */
+  topologies?: Topology[];
+} & (
+  | { on: "crowd"; inject: Injection<Cluster["crowd"]> }
+  | { on: "backup"; inject: Injection<object> }
   | { on: "node"; inject: Injection<Node> }
   | { on: "worker"; inject: Injection<Member> }
   | { on: "mysql"; inject: Injection<Cluster["mysql"]> }
-  | { on: "every node"; inject: Injection<Member[]> }
-  | { on: "every worker"; inject: Injection<Member[]> }
+  | { on: "every node" | "every worker"; inject: Injection<Member[]> }
 );
 
 const MOMENT_TIMEOUT_MS = 2_000;
@@ -44,11 +56,13 @@ async function stall(proxy: FaultProxy, { spellMs }: Scene) {
   resume();
 }
 
-async function restartInTurn(members: Member[]) {
-  for (const member of members) {
-    await member.end("stop");
-    await member.start();
-  }
+async function restart(member: Member) {
+  await member.end("stop");
+  await member.start();
+}
+
+async function restartInTurn(members: Member[], { withOneOf }: Scene) {
+  for (const member of members) await withOneOf([member], restart);
 }
 
 const holdingTheLock = (inject: Injection<Node>) => (node: Node, scene: Scene) => {
@@ -59,7 +73,35 @@ const holdingTheLock = (inject: Injection<Node>) => (node: Node, scene: Scene) =
 const atCommit = (verdict: "cut" | "cut after the server has answered") => (node: Node, scene: Scene) =>
   node.toDatabase.intercept(scene.random.pick(COMMITS), () => verdict, MOMENT_TIMEOUT_MS);
 
-export const FAULTS: Fault[] = [
+async function slowLink({ toDatabase }: Node, { random, spellMs }: Scene) {
+  toDatabase.roundTripMs = random.between(20, 200);
+  await sleep(spellMs);
+  toDatabase.roundTripMs = 0;
+}
+
+async function massReconnect(crowd: Cluster["crowd"], scene: Scene) {
+  await scene.withOneOf(scene.random.shuffle(scene.cluster.nodes), async (node) => {
+    crowd.home = node.index;
+    await crowd.start();
+    await scene.feedCrowd();
+    await sleep(3_000);
+    await node.end(scene.random.pick(["kill", "stop"] as const));
+    await node.start();
+  });
+  await crowd.end("stop");
+}
+
+/** Other faults go on meanwhile, so MySQL may be away when it is tried. */
+async function holdSnapshot(_backup: object, { cluster, spellMs }: Scene) {
+  await using snapshot = await openSnapshot(cluster.mysql.primary.url).catch(() => undefined);
+  await sleep(snapshot ? spellMs : MOMENT_TIMEOUT_MS);
+  return snapshot !== undefined;
+}
+
+export const faultsOf = (topology: Topology): Fault[] =>
+  FAULTS.filter(({ topologies }) => topologies?.includes(topology) ?? true);
+
+const FAULTS: Fault[] = [
   { name: "kill -9 a node", weight: 3, on: "node", inject: killAndStart },
   { name: "kill -9 a node holding TRIGGER_ACCESS", weight: 2, on: "node", inject: holdingTheLock(killAndStart) },
   { name: "SIGSTOP a node", weight: 2, on: "node", inject: freeze },
@@ -73,6 +115,8 @@ export const FAULTS: Fault[] = [
     on: "node",
     inject: (node, scene) => stall(node.toDatabase, scene),
   },
+  { name: "slow a node's link to MySQL", weight: 2, on: "node", inject: slowLink },
+  { name: "end the node of 300 workers", weight: 1, on: "crowd", inject: massReconnect },
   { name: "cut a node's clients", weight: 3, on: "node", inject: async (node) => node.fromClients.cut() },
   { name: "stall a node's clients", weight: 1, on: "node", inject: (node, scene) => stall(node.fromClients, scene) },
   { name: "cut just before a COMMIT", weight: 4, on: "node", inject: atCommit("cut") },
@@ -87,6 +131,7 @@ export const FAULTS: Fault[] = [
   { name: "restart the workers in turn", weight: 1, on: "every worker", inject: restartInTurn },
   {
     name: "kill -9 MySQL",
+    topologies: ["single", "standby"],
     weight: 1,
     on: "mysql",
     async inject({ primary }) {
@@ -96,6 +141,7 @@ export const FAULTS: Fault[] = [
   },
   {
     name: "make MySQL read-only",
+    topologies: ["single", "standby"],
     weight: 1,
     on: "mysql",
     async inject({ primary }, { random }) {
@@ -105,12 +151,42 @@ export const FAULTS: Fault[] = [
     },
   },
   {
-    name: "switch the primary",
+    name: "hold a global read lock",
+    weight: 1,
+    on: "mysql",
+    async inject({ primary }, { spellMs }) {
+      await using _lock = await lockAllTables(primary.url);
+      await sleep(spellMs);
+    },
+  },
+  { name: "keep a snapshot open", weight: 1, on: "backup", inject: holdSnapshot },
+  {
+    name: "switch to the standby",
+    topologies: ["standby"],
     weight: 1,
     on: "mysql",
     async inject(mysql, { cluster }) {
-      await mysql.switchPrimary();
+      await mysql.pair.switchPrimary();
       for (const node of cluster.nodes) node.toDatabase.target = mysql.primary.port;
+    },
+  },
+  {
+    name: "switch the group's primary",
+    topologies: ["group"],
+    weight: 1,
+    on: "mysql",
+    inject: ({ group }) => group.switchPrimary(),
+  },
+  {
+    name: "kill -9 the group's primary",
+    topologies: ["group"],
+    weight: 2,
+    on: "mysql",
+    async inject({ group, primary }) {
+      await primary.kill();
+      await group.awaitElection();
+      await primary.restart();
+      await group.join(primary);
     },
   },
 ];

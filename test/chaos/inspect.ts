@@ -13,11 +13,11 @@ const STUCK_AFTER_MS = 60_000;
 const ms = (time?: Timestamp) => (time ? timestampMs(time) : Number.NaN);
 
 /** Waits for every trigger and run to end, and describes those that remain once nothing has moved for a minute. */
-export async function settle(caller: Caller, timeoutMs: number): Promise<string[]> {
+export async function settle(callers: Caller[], timeoutMs: number): Promise<string[]> {
   const deadline = Date.now() + timeoutMs;
   let [previous, movedAt] = ["", Date.now()];
   for (;;) {
-    const remaining = await listRemaining(caller);
+    const remaining = (await Promise.all(callers.map(listRemaining))).flat();
     if (remaining.join() !== previous) [previous, movedAt] = [remaining.join(), Date.now()];
     if (remaining.length === 0 || Date.now() > Math.min(deadline, movedAt + STUCK_AFTER_MS)) return remaining;
     await sleep(500);
@@ -25,8 +25,8 @@ export async function settle(caller: Caller, timeoutMs: number): Promise<string[
 }
 
 async function listRemaining(caller: Caller): Promise<string[]> {
-  const triggers = await caller.call((client, options) => client.listTriggers({}, options));
-  const runs = await caller.call((client, options) => client.listRuns({ states: LIVE }, options));
+  const triggers = await caller.call("listTriggers", {});
+  const runs = await caller.call("listRuns", { states: LIVE });
   return [
     ...(triggers?.triggers ?? []).map(
       ({ key, state, nextFireTime }) =>
@@ -40,7 +40,7 @@ export async function readHistory(caller: Caller): Promise<Recorded[]> {
   const history: Recorded[] = [];
   let pageToken = "";
   do {
-    const page = await caller.call((client, options) => client.listRuns({ pageSize: 1_000, pageToken }, options));
+    const page = await caller.call("listRuns", { pageSize: 1_000, pageToken });
     history.push(...(page?.runs ?? []).map(toRecorded));
     pageToken = page?.nextPageToken ?? "";
   } while (pageToken);

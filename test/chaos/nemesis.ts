@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Cluster } from "./cluster.ts";
-import { FAULTS, type Fault } from "./faults.ts";
+import { type Fault, faultsOf, type Scene } from "./faults.ts";
 import { Random } from "./random.ts";
+import type { Topology } from "./topologies.ts";
 
 export interface NemesisOptions {
   seed: number;
+  topology: Topology;
   faults: number;
   seconds: number;
   longestSpellMs: number;
@@ -14,9 +15,9 @@ export interface NemesisOptions {
 const TRIES_FOR_A_MOMENT = 60;
 
 /** Every kind once, and then each by its weight. */
-function deal(count: number, random: Random): Fault[] {
-  const deck = random.shuffle(FAULTS);
-  const weighted = FAULTS.flatMap((fault) => Array<Fault>(fault.weight).fill(fault));
+function deal(kinds: Fault[], count: number, random: Random): Fault[] {
+  const deck = random.shuffle(kinds);
+  const weighted = kinds.flatMap((fault) => Array<Fault>(fault.weight).fill(fault));
   while (deck.length < count) deck.push(...random.shuffle(weighted));
   return deck.slice(0, count);
 }
@@ -25,26 +26,27 @@ function deal(count: number, random: Random): Fault[] {
  * Injects faults at an even pace, and returns the names of those that took effect, once all are undone.
  * Faults overlap, but each process suffers one at a time.
  */
-export async function injectFaults(cluster: Cluster, options: NemesisOptions): Promise<string[]> {
-  const { seed, faults, seconds, longestSpellMs, log } = options;
+export async function injectFaults(
+  { cluster, feedCrowd }: Pick<Scene, "cluster" | "feedCrowd">,
+  options: NemesisOptions,
+): Promise<string[]> {
+  const { seed, topology, faults, seconds, longestSpellMs, log } = options;
   const busy = new Set<object>();
+  const backup = {};
 
   async function withOneOf<T extends object>(candidates: T[], act: (target: T) => Promise<unknown>) {
-    const partsOf = (target: T): object[] => (Array.isArray(target) ? target : [target]);
     for (;;) {
-      const target = candidates.find((candidate) => !partsOf(candidate).some((part) => busy.has(part)));
+      const target = candidates.find((candidate) => !busy.has(candidate));
       if (target) {
-        for (const part of partsOf(target)) busy.add(part);
-        return act(target).finally(() => {
-          for (const part of partsOf(target)) busy.delete(part);
-        });
+        busy.add(target);
+        return act(target).finally(() => busy.delete(target));
       }
       await sleep(50);
     }
   }
 
   function attempt(fault: Fault, random: Random) {
-    const scene = { cluster, random, spellMs: random.between(1_000, longestSpellMs) };
+    const scene = { cluster, feedCrowd, withOneOf, random, spellMs: random.between(1_000, longestSpellMs) };
     const on = <T extends object>(candidates: T[], inject: (target: T, at: typeof scene) => Promise<unknown>) =>
       withOneOf(random.shuffle(candidates), (target) => {
         log(`${fault.name}${"name" in target ? `: ${target.name}` : ""}`);
@@ -52,11 +54,13 @@ export async function injectFaults(cluster: Cluster, options: NemesisOptions): P
       });
     if (fault.on === "node") return on(cluster.nodes, fault.inject);
     if (fault.on === "worker") return on(cluster.workers, fault.inject);
+    if (fault.on === "crowd") return on([cluster.crowd], fault.inject);
+    if (fault.on === "backup") return on([backup], fault.inject);
     if (fault.on === "mysql") return on([cluster.mysql], fault.inject);
     return on([fault.on === "every node" ? cluster.nodes : cluster.workers], fault.inject);
   }
 
-  const injections = deal(faults, new Random(seed, "deck")).map(async (fault, index) => {
+  const injections = deal(faultsOf(topology), faults, new Random(seed, "deck")).map(async (fault, index) => {
     await sleep(((index + 1) * seconds * 1_000) / (faults + 1));
     const random = new Random(seed, `fault-${index}`);
     for (let tries = 0; tries < TRIES_FOR_A_MOMENT; tries++) {

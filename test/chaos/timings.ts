@@ -10,7 +10,8 @@ export interface Timing {
 }
 
 export const EVERY_MS = 500;
-const tenTimes = (start: number, step: number) => Array.from({ length: 10 }, (_, index) => start + index * step);
+const timesFrom = (start: number, step: number, length = 10) =>
+  Array.from({ length }, (_, index) => start + index * step);
 
 export const once = (at: number): Timing => ({
   trigger: { schedule: { case: "once", value: { at: timestampFromMs(at) } } },
@@ -18,14 +19,14 @@ export const once = (at: number): Timing => ({
 });
 
 export const interval =
-  (policy: MisfirePolicy) =>
+  (policy: MisfirePolicy, everyMs = EVERY_MS, count = 10) =>
   (start: number): Timing => ({
     trigger: {
-      schedule: { case: "interval", value: { every: durationFromMs(EVERY_MS), repeatCount: 9 } },
+      schedule: { case: "interval", value: { every: durationFromMs(everyMs), repeatCount: count - 1 } },
       startTime: timestampFromMs(start),
       misfire: { policy, threshold: durationFromMs(2_000) },
     },
-    times: tenTimes(start, EVERY_MS),
+    times: timesFrom(start, everyMs, count),
   });
 
 export function everySecond(after: number): Timing {
@@ -37,11 +38,14 @@ export function everySecond(after: number): Timing {
       endTime: timestampFromMs(start + 9_000),
       misfire: { policy: MisfirePolicy.CATCH_UP },
     },
-    times: tenTimes(start, 1_000),
+    times: timesFrom(start, 1_000),
   };
 }
 
 export const catchUp = interval(MisfirePolicy.CATCH_UP);
+
+/** Twenty slots that are all due at once. */
+export const backlog = (now: number): Timing => interval(MisfirePolicy.CATCH_UP, 1_000, 20)(now - 20_000);
 
 /** An end time cuts it off after its fourth slot. */
 export function endingEarly(start: number): Timing {

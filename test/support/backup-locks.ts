@@ -18,3 +18,6 @@ async function hold(url: string, statements: string[]): Promise<AsyncDisposable>
 /** As `mysqldump --single-transaction` does. InnoDB can purge nothing that is deleted meanwhile. */
 export const openSnapshot = (url: string): Promise<AsyncDisposable> =>
   hold(url, ["SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION WITH CONSISTENT SNAPSHOT"]);
+
+/** As `mysqldump --lock-all-tables` does. No transaction can write or commit meanwhile. */
+export const lockAllTables = (url: string): Promise<AsyncDisposable> => hold(url, ["FLUSH TABLES WITH READ LOCK"]);

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { type AddressInfo, connect, createServer, type Server, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** A point in a MySQL conversation: a statement, in a transaction that has already sent `after`. */
@@ -34,7 +34,7 @@ export class FaultProxy {
   ignored?: RegExp;
   /** Half of it is added in each direction. */
   roundTripMs = 0;
-  readonly #listener = createServer({ noDelay: true }, (client) => this.#accept(client));
+  readonly #listeners: Server[] = [];
   readonly #links = new Set<Link>();
   #stalled?: Promise<void>;
   #tripwire?: Tripwire;
@@ -45,12 +45,17 @@ export class FaultProxy {
 
   static async start(target: number): Promise<FaultProxy> {
     const proxy = new FaultProxy(target);
-    await once(proxy.#listener.listen(0, "127.0.0.1"), "listening");
+    await proxy.#listen(() => proxy.target);
     return proxy;
   }
 
   get port(): number {
-    return (this.#listener.address() as AddressInfo).port;
+    return portOf(this.#listeners[0]);
+  }
+
+  /** Opens another port, which leads to another target and suffers the same faults. */
+  addTarget(target: number): Promise<number> {
+    return this.#listen(() => target);
   }
 
   /** The same URL, by way of this proxy. */
@@ -107,11 +112,18 @@ export class FaultProxy {
 
   async stop(): Promise<void> {
     this.cut();
-    await once(this.#listener.close(), "close");
+    await Promise.all(this.#listeners.map((listener) => once(listener.close(), "close")));
   }
 
-  #accept(client: Socket): void {
-    const server = connect({ host: "127.0.0.1", port: this.target, noDelay: true });
+  async #listen(target: () => number): Promise<number> {
+    const listener = createServer({ noDelay: true }, (client) => this.#accept(client, target()));
+    this.#listeners.push(listener);
+    await once(listener.listen(0, "127.0.0.1"), "listening");
+    return portOf(listener);
+  }
+
+  #accept(client: Socket, port: number): void {
+    const server = connect({ host: "127.0.0.1", port, noDelay: true });
     const link = { client, server, cutOnAnswer: false, dropped: false };
     this.#links.add(link);
     void Promise.all([
@@ -173,6 +185,8 @@ export class FaultProxy {
     this.#links.delete(link);
   }
 }
+
+const portOf = (listener: Server) => (listener.address() as AddressInfo).port;
 
 /** Whether the chunk ends with a bare OK whose status has neither "in a transaction" nor "more results". */
 function endsTransaction(chunk: Buffer): boolean {
