@@ -19,7 +19,8 @@ export async function behindBacklog(bench: Bench): Promise<Figures> {
   const [count, group, handler, due] = [bench.sized(BACKLOG), "backlog", handlerName(1), onceAt(Date.now())];
   await storeJobs(rpc, count, (i) => request(i, due, { group, handler }));
   const deadline = Date.now() + 120_000;
-  while ((await rpc.listHandlers({})).handlers[0]?.backlog !== BigInt(count)) {
+  const queued = "SELECT COUNT(*) AS runs FROM DETENT_RUNS WHERE STATE = 'QUEUED'";
+  while ((await lab.database.query(queued))[0].runs !== count) {
     assert(Date.now() < deadline, "the runs were never all queued");
     await sleep(1000);
   }

@@ -7,6 +7,7 @@ import { inBatches, oneByOne, storing, throughSdk } from "./calls.ts";
 import { crowdedBurst, crowdedDatabase, idle, sparseDatabase } from "./crowded.ts";
 import { DESIGNS } from "./designs.ts";
 import { timeEdits } from "./edits.ts";
+import { INCIDENT_TRIALS } from "./incidents.ts";
 import type { Trial } from "./lab.ts";
 import { crossNode, steady } from "./lateness.ts";
 import { peer } from "./peers.ts";
@@ -68,6 +69,7 @@ export const TRIALS: Record<string, Trial> = {
 
   soak,
   ...DESIGNS,
+  ...INCIDENT_TRIALS,
   ...WIDE,
   ...BYSTANDER_TRIALS,
   ...PEER_TRIALS,
@@ -112,6 +114,7 @@ export const SCENARIOS: Record<string, string[]> = {
   everyday: EVERYDAY,
   awkward: ["capacity-1@node", "namespaces@node", "inbox-groups@node"],
   people: PEOPLE,
+  incidents: ["burst-crowded", ...Object.keys(INCIDENT_TRIALS)],
   ...BYSTANDER_SCENARIOS,
   designs: Object.keys(DESIGNS),
   wide: Object.keys(WIDE),
