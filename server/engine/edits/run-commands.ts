@@ -48,7 +48,22 @@ async function revive(
   targets: Occurrence[],
   isByFilter: boolean,
 ): Promise<EndedRun[]> {
-  const workspace = await Workspace.load(tx, { jobIds: targets.map((run) => run.jobId) });
+  const revived: EndedRun[] = [];
+  const wantedBy = (runs: Occurrence[]) => ({ jobIds: runs.map((run) => run.jobId) });
+  for await (const [workspace, slice] of Workspace.inSlices(tx, targets, wantedBy)) {
+    revived.push(...(await reviveIn(workspace, tx, author, slice, isByFilter)));
+  }
+  return revived;
+}
+
+/** For runs whose jobs are all in the workspace. The caller saves it. */
+async function reviveIn(
+  workspace: Workspace,
+  tx: Transaction,
+  author: Author,
+  targets: Occurrence[],
+  isByFilter: boolean,
+): Promise<EndedRun[]> {
   const candidates = (await lockEndedRuns(tx, tx.namespace, targets)).filter(isRetriable);
   const lifeOf = await findBriefsOfRuns(tx, candidates, NO_CONTENT);
   const byJob = Map.groupBy(candidates, (run) => run.jobId);
@@ -70,7 +85,6 @@ async function revive(
   );
   await deleteEndedRuns(tx, revived);
   await renewLives(tx, revived, tx.now);
-  await workspace.save();
   return revived;
 }
 
@@ -87,33 +101,38 @@ export async function retryRun(tx: Transaction, author: Author, target: Occurren
   throw new Refusal("failedPrecondition", "RUN_NOT_RETRIABLE", `run ${runId(run)} cannot be retried: ${why}`);
 }
 
+/** Where the search for runs in one state goes on. */
+interface Search {
+  state: EndedState;
+  after: EndedPosition;
+}
+
+/** Each step waits its turn for JOB_ACCESS, so a filter that meets few runs is dealt with in one. */
 export async function retryFailed(step: RunStep, edit: Edit, filter: RunFilter): Promise<Answer> {
   const { namespace } = edit;
   const { jobKey, group, handler, endedAfter = 0, endedBefore = Infinity } = filter;
-  // Runs that fail again meanwhile end after `before`, so none is retried twice.
-  const { jobId, before } = await step(async (tx) => {
-    const [job] = await findJobsByKey(tx, namespace, jobKey ? [jobKey] : []);
-    if (jobKey && !job) throw noSuchJob(jobKey);
-    return { jobId: job?.id, before: Math.min(endedBefore, tx.now + 1) };
-  });
-  let count = 0;
-  for (const state of ["FAILED", "LOST"] as const) {
-    let position: EndedPosition | undefined = { endTime: endedAfter, jobId: 0, triggerId: 0, scheduledTime: 0 };
-    while (position) {
-      const after: EndedPosition = position;
-      const page = await step(async (tx) => {
-        const { matches, last } = await scanEndedRuns(
-          tx,
-          namespace,
-          { state, jobId, group, handler, before },
-          after,
-          PAGE_SIZE,
-        );
-        return { last, count: (await revive(tx, edit, matches, true)).length };
-      });
-      position = page.last;
-      count += page.count;
-    }
+  const start = { endTime: endedAfter, jobId: 0, triggerId: 0, scheduledTime: 0 };
+  let searches: Search[] = (["FAILED", "LOST"] as const).map((state) => ({ state, after: start }));
+  let [count, before] = [0, endedBefore];
+  while (searches.length > 0) {
+    const done = await step(async (tx) => {
+      const [job] = await findJobsByKey(tx, namespace, jobKey ? [jobKey] : []);
+      if (jobKey && !job) throw noSuchJob(jobKey);
+      // Runs that fail again meanwhile end after the first step began, so none is retried twice.
+      const scope = { jobId: job?.id, group, handler, before: Math.min(before, tx.now + 1) };
+      const rest = [...searches];
+      let revived = 0;
+      for (let search = rest.shift(); search; search = rest.shift()) {
+        const { state, after } = search;
+        const { matches, last } = await scanEndedRuns(tx, namespace, { ...scope, state }, after, PAGE_SIZE);
+        if (matches.length > 0) revived += (await revive(tx, edit, matches, true)).length;
+        if (!last) continue;
+        rest.unshift({ state, after: last });
+        break;
+      }
+      return { rest, revived, before: scope.before };
+    });
+    [searches, count, before] = [done.rest, count + done.revived, done.before];
   }
   return { outcome: count > 0 ? "updated" : "unchanged", count };
 }
