@@ -7,6 +7,7 @@ import { Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { runtime } from "../../sdk/runtime.ts";
 
 export interface OsPipe {
   reader: Socket;
@@ -16,6 +17,8 @@ export interface OsPipe {
 
 /** Makes real pipes, which have no name once they are open. It needs `mkfifo` and a temporary directory. */
 export async function makeOsPipes(count: number): Promise<OsPipe[]> {
+  // Neither Bun nor Deno can read a pipe through a Socket. Deno gives real pipes by itself.
+  if (runtime !== "node") return [];
   const directory = await mkdtemp(join(tmpdir(), "detent-"));
   try {
     const paths = Array.from({ length: count }, (_, index) => join(directory, String(index)));
