@@ -2,7 +2,7 @@ import { Code, ConnectError, type Transport } from "@connectrpc/connect";
 import { type Context, context, propagation } from "@opentelemetry/api";
 import type { ScheduleJobRequest, ScheduleJobResponse } from "../gen/detent/v1/edits_pb.ts";
 import { SchedulerService } from "../gen/detent/v1/scheduler_pb.ts";
-import { reasonOf } from "./errors.ts";
+import { isUnavailable } from "./retry.ts";
 
 const { scheduleJob, scheduleJobs } = SchedulerService.method;
 
@@ -13,9 +13,6 @@ const PART_BYTES = 300;
 
 /** This many go as two calls if none is in flight, so that the server has one to work on while the other is answered. */
 const HALVED_FROM = 20;
-
-/** Failures that lie with no member, and that each would have met alone. */
-const SHARED_FAILURES = [Code.Unavailable, Code.Canceled, Code.DeadlineExceeded];
 
 /** One try at one caller's ScheduleJob. */
 interface Member extends PromiseWithResolvers<ScheduleJobResponse> {
@@ -108,7 +105,9 @@ export class Gatherer {
         else if (waiting.has(member)) this.#sendAlone(member);
       }
     } catch (error) {
-      const isEveryones = SHARED_FAILURES.includes(ConnectError.from(error).code) || reasonOf(error) === "OVERLOADED";
+      const { code } = ConnectError.from(error);
+      // These lie with no member, and each would have met them alone.
+      const isEveryones = isUnavailable(error) || code === Code.Canceled || code === Code.DeadlineExceeded;
       for (const member of waiting) {
         if (isEveryones) member.reject(error);
         else this.#sendAlone(member);
