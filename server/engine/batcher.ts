@@ -10,7 +10,7 @@ interface Waiter<In, Out> {
 }
 
 export interface BatcherOptions<In, Out> {
-  /** Answers each item, in order. */
+  /** Answers the items in order, at least the first. Those that it leaves keep their place in the queue. */
   run(namespace: string, items: In[]): Promise<Out[]>;
   /** A batch grows to this weight; one heavier item goes alone. */
   maxWeight: number;
@@ -107,13 +107,20 @@ export class Batcher<In, Out> {
     if (this.#queues.size > 0) this.#schedule();
   }
 
+  #putBack(namespace: string, waiters: Waiter<In, Out>[]): void {
+    if (waiters.length === 0) return;
+    for (const { weight } of waiters) this.#pendingWeight += weight;
+    this.#queues.set(namespace, [...waiters, ...(this.#queues.get(namespace) ?? [])]);
+  }
+
   async #answer(namespace: string, batch: Waiter<In, Out>[]): Promise<void> {
     try {
       const results = await this.#options.run(
         namespace,
         batch.map((waiter) => waiter.item),
       );
-      for (const [index, waiter] of batch.entries()) waiter.resolve(results[index] as Out);
+      for (const [index, result] of results.entries()) batch[index]?.resolve(result);
+      this.#putBack(namespace, batch.slice(results.length));
     } catch (error) {
       // An unforeseen fault, or a row too large for the database, may lie with one item, which must then fail alone.
       const isEveryones = error instanceof Refusal && error.reason !== "LIMIT_EXCEEDED";

@@ -120,6 +120,12 @@ async function applyInSlices(tx: Transaction, requests: RequestLog, list: EditLi
   return results;
 }
 
+/** Whether a wide command leaves the namespace's settings alone. */
+export function changesOnlyJobs(command: WideCommand): boolean {
+  if (command.kind === "pauseWide" || command.kind === "resumeWide") return command.target.scope === "group";
+  return ["deleteGroup", "replaceGroup", "backfill", "cancelRun", "retryRun", "retryFailed"].includes(command.kind);
+}
+
 export async function applyWideEdit(step: RunStep, edit: Edit<WideCommand>): Promise<Answer> {
   const { command, requestId } = edit;
   const once = (work: (tx: Transaction) => Promise<Answer>) =>

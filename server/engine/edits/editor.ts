@@ -4,15 +4,14 @@ import { LIMITS } from "../../limits.ts";
 import { Batcher } from "../batcher.ts";
 import type { Context } from "../context.ts";
 import { SharedCommits } from "../shared-commits.ts";
-import { type Transaction, transact } from "../transaction.ts";
-import { applyEditLists, applyWideEdit, type EditList, type EditResult, ListUndone } from "./apply.ts";
+import { transact } from "../transaction.ts";
+import { applyEditLists, applyWideEdit, changesOnlyJobs, type EditList, type EditResult, ListUndone } from "./apply.ts";
 import { Creator } from "./creator.ts";
 import { isJobEdit, submittedBy } from "./job-commands.ts";
+import { StepQueue } from "./step-queue.ts";
 import type { RunStep } from "./visit-jobs.ts";
 import { SHARED_ROWS } from "./workspace.ts";
 
-/** A step may rewrite a thousand jobs, so fewer of them may wait. */
-const STEP_WEIGHT = 10;
 /** For commands on single jobs. It leaves most of the pool to firing, and bounds the memory that workspaces take. */
 const CONNECTIONS = 4;
 /** Those that find no connection free share a transaction, so that the distance to the database does not bound them. */
@@ -24,7 +23,7 @@ export class Editor {
   readonly #creator = new Creator();
   readonly #commits: SharedCommits;
   readonly #lists: Batcher<EditList, EditResult[] | Refusal>;
-  readonly #steps: Batcher<(tx: Transaction) => Promise<unknown>, unknown>;
+  readonly #steps: StepQueue;
   #batchesUnderWay = 0;
 
   constructor(context: Context) {
@@ -40,15 +39,11 @@ export class Editor {
       },
       mayOverlap: (namespace, lists) => this.#creator.wouldTry(namespace, lists),
     });
-    this.#steps = new Batcher({
-      maxWeight: STEP_WEIGHT,
-      limit: "pending_edits",
-      run: (namespace, steps) => Promise.all(steps.map((work) => transact(context, namespace, "edit", work))),
-    });
+    this.#steps = new StepQueue(context);
   }
 
   async edit(edit: Edit, signal?: AbortSignal): Promise<Answer> {
-    if (!isJobEdit(edit)) return applyWideEdit(this.step(edit.namespace), edit as Edit<WideCommand>);
+    if (!isJobEdit(edit)) return this.#editWide(edit as Edit<WideCommand>, signal);
     const [answer] = (await this.#lists.add(edit.namespace, { edits: [edit] }, 1, signal)) as EditResult[];
     if (answer instanceof Refusal) throw answer;
     return answer as Answer;
@@ -69,7 +64,12 @@ export class Editor {
 
   /** Gives each step its own transaction, in turn with this node's other steps in the namespace. */
   step(namespace: string): RunStep {
-    return <T>(work: (tx: Transaction) => Promise<T>) => this.#steps.add(namespace, work, STEP_WEIGHT) as Promise<T>;
+    return this.#steps.runnerFor(namespace);
+  }
+
+  #editWide(edit: Edit<WideCommand>, signal?: AbortSignal): Promise<Answer> {
+    const step = this.#steps.runnerFor(edit.namespace, { signal, mayShare: changesOnlyJobs(edit.command) });
+    return applyWideEdit(step, edit);
   }
 
   async #applyLists(namespace: string, lists: EditList[]): Promise<(EditResult[] | Refusal)[]> {
