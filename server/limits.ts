@@ -44,6 +44,13 @@ export function checkLimit(name: LimitName, amount: number, field: string): void
   throw new Refusal("invalidArgument", "LIMIT_EXCEEDED", message, field);
 }
 
+/** Refuses a request that would take more than a quarter of the heap. `what` is the subject of "would take". */
+export function requireHeapFor(bytes: number, what: string, field?: string): void {
+  if (bytes <= HEAP_BYTES / 4) return;
+  const message = `${what} would take over ${Math.floor(bytes / 1e6)} MB, which is too much for this node's heap; name fewer jobs at once`;
+  throw new Refusal("invalidArgument", "LIMIT_EXCEEDED", message, field);
+}
+
 /** For limits on load rather than on one request: the same call may succeed later. */
 export function overloaded(name: LimitName): Refusal {
   return overloadedBy(`the limit ${name} of ${LIMITS[name]} is reached`);

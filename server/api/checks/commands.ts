@@ -3,8 +3,8 @@
 import type * as Edits from "../../../gen/detent/v1/edits_pb.ts";
 import type { Target } from "../../../gen/detent/v1/job_pb.ts";
 import type { Command, Edit } from "../../domain/commands.ts";
-import { invalid, Refusal } from "../../errors.ts";
-import { checkLimit, HEAP_BYTES, LIMITS } from "../../limits.ts";
+import { invalid } from "../../errors.ts";
+import { checkLimit, LIMITS, requireHeapFor } from "../../limits.ts";
 import {
   countOf,
   durationOf,
@@ -53,9 +53,7 @@ export function requireRoomForKeys(field: string, requests: Edits.ScheduleJobReq
     const length = (job?.key?.group || defaultGroup).length + (job?.key?.name.length ?? 0);
     bytes += triggers.length * Math.min(length, 4 * LIMITS.key_length) * BYTES_PER_KEY_CHARACTER;
   }
-  if (bytes <= HEAP_BYTES / 4) return;
-  const message = `their triggers' keys would take ${Math.round(bytes / 1e6)} MB, which is too much for this node's heap; send fewer at once`;
-  throw new Refusal("invalidArgument", "LIMIT_EXCEEDED", message, field);
+  requireHeapFor(bytes, "their triggers' keys", field);
 }
 
 /** The function that turns a request into its command, by the name of the method. */

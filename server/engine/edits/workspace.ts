@@ -8,6 +8,7 @@ import { runId } from "../../domain/run.ts";
 import type { Group } from "../../domain/settings.ts";
 import type { Mark } from "../../domain/trigger.ts";
 import { Refusal } from "../../errors.ts";
+import { requireHeapFor } from "../../limits.ts";
 import { findGroups } from "../../store/groups.ts";
 import { findEndedRunsOfSlot } from "../../store/history.ts";
 import { findCheckedJobBriefs, keepLives } from "../../store/job-briefs.ts";
@@ -26,6 +27,8 @@ import type { Transaction } from "../transaction.ts";
 export const SLICE_ROWS = 2500;
 /** The same for one of the namespaces that share a transaction. */
 export const SHARED_ROWS = 100;
+/** Slices do not bound changed runs, which a transaction keeps until it has committed and announced them. */
+const CHANGED_RUN_BYTES = 1000;
 /** Weighing costs a round trip, which this few jobs are spared. */
 const UNWEIGHED_JOBS = 2;
 
@@ -293,6 +296,7 @@ export class Workspace {
     await deleteMarks(tx, dropped);
     await saveMarks(tx, added);
     await tx.flush();
+    requireHeapFor(tx.activity.changes.length * CHANGED_RUN_BYTES, "the runs that it changes");
   }
 
   #set<V>(map: Map<string, V>, key: string, value: V): void {
