@@ -6,7 +6,7 @@
 import { type RawBuilder, sql } from "kysely";
 import { updateRows } from "./bulk.ts";
 import { type Condition, idIsAmong } from "./conditions.ts";
-import { affected, type Database, idList, rows, type Session } from "./database.ts";
+import { affected, type Database, idList, rows, type Session, textList } from "./database.ts";
 
 /** How many rows are read at once when little but their ids is wanted. */
 export const ID_PAGE_SIZE = 10_000;
@@ -101,28 +101,17 @@ export function peekCommands(db: Database, ids: number[], bytesUpTo: number): Pr
   return peek(db, selectCommands(db, ids, bytesUpTo));
 }
 
-/** Where a namespace may have committed commands that a node has not read. */
-export interface Unread {
-  ranges: IdRange[];
-  /** Rows of open transactions. When one of them can be seen, so can the rest of its transaction. */
-  witnesses: number[];
-}
-
 /**
  * The test of COMMAND is there to keep the index from covering the query. MariaDB would then run on past the end of a
- * range until it met a committed entry, across the open transactions of other namespaces.
+ * range until it met a committed entry, across the open transactions of other namespaces. So it would in the primary key.
  */
-const waitingWithin = (session: Session, namespace: string, ranges: readonly IdRange[]) =>
-  sql`${pendingRows(session)} AND SCHED_NAME = ${namespace} AND ${idIsWithin(ranges)} AND COMMAND <> ''`;
+const rowsWithin = ({ dialect }: Session, states: string[], namespace: string, ranges: readonly IdRange[]) => sql`
+  DETENT_INBOX ${dialect.use("IDX_INBOX_STATE")}
+  WHERE STATE IN ${textList(states)} AND SCHED_NAME = ${namespace} AND ${idIsWithin(ranges)} AND COMMAND <> ''`;
 
 /** An SQL expression: whether the namespace has a committed row, in any state, among these ids. */
-export function hasCommandWithin(
-  { dialect }: Session,
-  namespace: string,
-  ranges: readonly IdRange[],
-): RawBuilder<number> {
-  return sql`EXISTS (
-    SELECT 1 FROM DETENT_INBOX ${dialect.use("PRIMARY")} WHERE ${idIsWithin(ranges)} AND SCHED_NAME = ${namespace})`;
+export function hasCommandWithin(session: Session, namespace: string, ranges: readonly IdRange[]): RawBuilder<number> {
+  return sql`EXISTS (SELECT 1 FROM ${rowsWithin(session, ["PENDING", "APPLIED", "REFUSED"], namespace, ranges)})`;
 }
 
 export function findWaitingCommands(
@@ -131,7 +120,7 @@ export function findWaitingCommands(
   ranges: readonly IdRange[],
   { limit, bytesUpTo }: { limit: number; bytesUpTo: number },
 ): Promise<InboxRow[]> {
-  const waiting = waitingWithin(session, namespace, ranges);
+  const waiting = rowsWithin(session, ["PENDING"], namespace, ranges);
   return rows(session, sql<InboxRow>`SELECT ${commandColumns(bytesUpTo)} FROM ${waiting} LIMIT ${limit}`);
 }
 

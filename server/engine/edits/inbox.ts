@@ -10,7 +10,6 @@ import {
   peekLastId,
   peekPendingCounts,
   peekPendingIds,
-  type Unread,
 } from "../../store/inbox.ts";
 import type { Context } from "../context.ts";
 import { FailureLog, Loop, STALL_MS } from "../loop.ts";
@@ -114,18 +113,14 @@ export class Inbox extends EventEmitter<{ released: [namespace: string] }> {
     };
   }
 
-  #unreadIn(namespace: string): Unread {
-    const queue = this.#queues.get(namespace);
-    return { ranges: [...(queue?.unreadRanges ?? []), ...this.#tail.ahead()], witnesses: queue?.open.witnesses ?? [] };
-  }
-
   /** The tags of the committed commands that this node has not read, or undefined if they are too many or too large. */
   async #findUnreadTags(tx: Transaction): Promise<Set<string> | undefined> {
-    const { ranges, witnesses } = this.#unreadIn(tx.namespace);
-    const open = this.#queues.get(tx.namespace)?.open.all ?? [];
+    const queue = this.#queues.get(tx.namespace);
+    const ranges = [...(queue?.unreadRanges ?? []), ...this.#tail.ahead()];
+    const open = queue?.open.all ?? [];
     const [found, committed] = await Promise.all([
       findWaitingCommands(tx, tx.namespace, ranges, { limit: READ_BY_A_PASS + 1, bytesUpTo: INLINE_REQUEST_BYTES }),
-      findCommittedIds(tx, witnesses),
+      findCommittedIds(tx, queue?.open.witnesses ?? []),
     ]);
     const ended = open.filter((each) => each.witnesses.some((id) => committed.has(id)));
     if (ended.reduce((sum, { size }) => sum + size, found.length) > READ_BY_A_PASS) return undefined;

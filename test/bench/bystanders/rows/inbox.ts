@@ -34,6 +34,7 @@ export const rows: Rows = {
   /** 200,000 commands, on none of the bystanders' jobs, commit at once. */
   "inbox-burst": {
     right: "the bystanders within 2 s",
+    lab: { nodeOptions: "--max-old-space-size=256" },
     async run({ lab, bench, begin }) {
       const count = bench.sized(200_000);
       using caller = await beginWith(lab, count);
