@@ -19,7 +19,7 @@ const request = (name: string) => ({
   triggers: [{ cron: { expression: "@daily" } }],
 });
 const schedule = (name: string): Posted => ["ScheduleJob", request(name)];
-const remove = (name: string): Posted => ["DeleteJob", { key: { name } }];
+const remove = (name: string): Posted => ["DeleteJob", { key: { name }, version: 1 }];
 const unrelated = (count: number) => range(count).map((n) => remove(`other-${n}`));
 
 const countPending = async ({ database }: InboxRig, namespace: string) =>

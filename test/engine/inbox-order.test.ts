@@ -135,6 +135,32 @@ const aStep = fc.oneof(
   },
 );
 
+/** Stories that chance is slow to find: a job and its trigger, in another group, are named by different commands. */
+const EXAMPLES = (() => {
+  const [jobKey, triggerKey] = [
+    { group: "G", name: "a" },
+    { group: "H", name: "t" },
+  ];
+  const job = { key: jobKey, handler: "h" };
+  const cron = { expression: "@daily" };
+  const pass = { kind: "pass", starting: { jobKey, triggerKey, handler: "h" }, settles: true };
+  const later: Posted[] = [
+    ["DeleteGroup", { group: "G" }],
+    ["ScheduleJob", { job, triggers: [{ cron }], replace: true }],
+  ];
+  return later.map((command) => [
+    [
+      { kind: "post", commands: [["ScheduleJob", { job, triggers: [{ key: triggerKey, cron }] }]] },
+      pass,
+      { kind: "insert", caller: 0, commands: [["UnscheduleJob", { triggerKey }]] },
+      { kind: "post", commands: [command] },
+      pass,
+      { kind: "COMMIT", caller: 0 },
+      pass,
+    ],
+  ]);
+})();
+
 /** All that the commands can change, without ids. */
 async function stateOf({ context: { db } }: InboxRig, namespace: string) {
   const read = async (select: string, where = "") => {
@@ -211,6 +237,6 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
       expect(all.map(({ STATE, ERROR }) => ERROR?.split(":")[0] ?? STATE)).toEqual(expected);
       expect(await stateOf(rig, namespace)).toEqual(await stateOf(rig, twin));
     });
-    await fc.assert(property, { seed: SEED, numRuns: STORIES, endOnFailure: true });
+    await fc.assert(property, { seed: SEED, numRuns: STORIES, examples: EXAMPLES as never, endOnFailure: true });
   });
 });
