@@ -4,11 +4,11 @@ import { once } from "node:events";
 import http2 from "node:http2";
 import { setTimeout as sleep } from "node:timers/promises";
 import { create, toBinary } from "@bufbuild/protobuf";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ListJobsRequestSchema } from "../../gen/detent/v1/queries_pb.ts";
+import { DecodeGate } from "../../server/api/transport/decode-gate.ts";
 import { LIMITS } from "../../server/limits.ts";
 import { flood } from "../bench/bystanders/floods.ts";
-import { startNode } from "../support/node.ts";
 import { framed, jobRequest, post, reasonOf, serve } from "./support.ts";
 
 function connect(url: string) {
@@ -19,16 +19,23 @@ function connect(url: string) {
     session.request({ ...headers, ":path": `/detent.v1.SchedulerService/${method}` }).on("error", () => {});
 }
 
-test("twelve calls of many triggers are all served, in a heap that could not hold them at once", async () => {
-  const node = await startNode({ database: "sqlite::memory:", env: { NODE_OPTIONS: "--max-old-space-size=100" } });
-  onTestFinished(() => node.kill());
-  const longKeys = Array.from({ length: 200 }, (_, i) => ({
-    ...jobRequest("", { key: { group: "g".repeat(200), name: `${i}`.padEnd(190, "n") } }),
-    triggers: Array(200).fill({ cron: { expression: "@daily" } }),
-  }));
-  expect((await post(node, "ScheduleJobs", { requests: longKeys })).message).toContain("too much for this node's heap");
-  expect(await flood(node.url, ["triggers", "gzip"], 0.1)).toEqual({ served: 12, unread: 1 });
-}, 120_000);
+test("twelve calls of many triggers are decoded a few at a time, while light calls pass them", async () => {
+  const server = await serve();
+  const held = Promise.withResolvers<void>();
+  const editAll = vi.spyOn(server.engine, "editAll").mockImplementation(async (edits) => {
+    await held.promise;
+    return edits.map(() => ({ outcome: "created" }));
+  });
+  const weighed = vi.spyOn(DecodeGate.prototype, "enter");
+  onTestFinished(() => weighed.mockRestore());
+  // Each has 10,000 triggers, and weighs 20 MB.
+  const outcomes = flood(server.url, ["triggers", "gzip"], 0.2);
+  await expect.poll(() => weighed.mock.calls.length, { timeout: 30_000 }).toBe(12);
+  expect(await post(server, "ScheduleJob", jobRequest("light"))).toMatchObject({ outcome: "EDIT_OUTCOME_CREATED" });
+  expect(editAll).toHaveBeenCalledTimes(2);
+  held.resolve();
+  expect(await outcomes).toEqual({ served: 12, unread: 1 });
+});
 
 test("a connection that reads no answers is refused more of them, and others are not", async () => {
   const server = await serve();

@@ -22,3 +22,14 @@ test("an edit of more runs than the heap can hold is refused whole, and can be m
   const answers = await Promise.all(keys.map((key) => post(server, "DeleteJob", { key })));
   expect(answers.map(({ outcome }) => outcome)).toEqual(Array(4).fill("EDIT_OUTCOME_DELETED"));
 });
+
+test("triggers that would copy a long key more often than the heap can hold are refused", async () => {
+  const server = await serve();
+  const triggers = Array(1000).fill({ cron: { expression: "@daily" } });
+  const job = { key: { name: "n".repeat(190) }, handler: "h" };
+  const answers = [
+    await post(server, "ScheduleJobs", { requests: [{ job, triggers }] }),
+    await post(server, "ReplaceGroup", { group: "g", jobs: [{ job, triggers }] }),
+  ];
+  expect(answers).toMatchObject(Array(2).fill({ reason: "LIMIT_EXCEEDED", message: expect.stringContaining("heap") }));
+});
