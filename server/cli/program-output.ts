@@ -1,5 +1,6 @@
 // Copies what a program prints to the worker's own streams, at the pace at which those are read.
 
+import { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { StringDecoder } from "node:string_decoder";
@@ -28,5 +29,7 @@ export function relayOutput(from: Readable | null, to: Writable, onText: (text: 
     unpacedBytes = LAST_BYTES;
     await finished(from.resume(), { signal: AbortSignal.timeout(FLUSH_MS) }).catch(() => {});
     onText(decoder.end());
+    // A background child that still holds the pipe must not keep a stopped worker alive.
+    if (from instanceof Socket) from.unref();
   };
 }

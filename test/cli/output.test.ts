@@ -58,6 +58,15 @@ describe.concurrent("detent runs output", () => {
     expect((await client.getRun({ runId })).run.attempts).toMatchObject([{ output: "hello\n" }]);
   });
 
+  test("stops while a program's background child holds its streams", async ({ rig, expect }) => {
+    const { worker, client } = await setUp(rig, "sleep 100 & echo $!");
+    await client.scheduleJob(job("a"));
+    await succeeded(client, 1);
+    const pid = Number(await until(() => worker.stdout(), "the program has printed"));
+    rig.defer(() => process.kill(pid));
+    expect(await worker.stop()).toBe(0);
+  });
+
   test.for(["slow", "closed"] as const)(
     "has both ends of a loud program whose worker's log is %s",
     async (log, { expect }) => {
