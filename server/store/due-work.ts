@@ -1,6 +1,6 @@
 // What the poll reads. Each answer is an index dive, however many jobs there are.
 
-import { sql } from "kysely";
+import { type RawBuilder, sql } from "kysely";
 import { rows, type Session, textList } from "./database.ts";
 
 export interface NamespaceOutlook {
@@ -23,7 +23,13 @@ export interface OutlookScope {
   bounded?: { namespaces: string[]; from: number };
 }
 
-export function readOutlook(session: Session, node: string, scope: OutlookScope): Promise<NamespaceOutlook[]> {
+/** `hasNews` is an expression that shares the statement. It gets a row of its own, since there may be no namespace. */
+export async function readOutlook(
+  session: Session,
+  node: string,
+  scope: OutlookScope,
+  hasNews: RawBuilder<number> = sql`0`,
+): Promise<{ namespaces: NamespaceOutlook[]; hasNews: boolean }> {
   const { now, use } = session.dialect;
   const { namespaces, bounded = { namespaces: [], from: 0 } } = scope;
   const waiting = sql`QRTZ_TRIGGERS t ${use("IDX_TRIGGERS_DUE")} WHERE t.TRIGGER_STATE = 'WAITING'`;
@@ -45,8 +51,13 @@ export function readOutlook(session: Session, node: string, scope: OutlookScope)
               WHERE r.STATE = 'QUEUED' AND r.SCHED_NAME = l.SCHED_NAME) AS hasQueuedRuns,
       CASE WHEN l.INSTANCE_NAME = ${node} THEN 0 ELSE l.LOCKED_TIME END AS lockedByPeerAt
     FROM QRTZ_LOCKS l
-    WHERE l.LOCK_NAME = 'TRIGGER_ACCESS' ${namespaces ? sql`AND l.SCHED_NAME IN ${textList(namespaces)}` : sql``}`;
-  return rows(session, query);
+    WHERE l.LOCK_NAME = 'TRIGGER_ACCESS' ${namespaces ? sql`AND l.SCHED_NAME IN ${textList(namespaces)}` : sql``}
+    UNION ALL SELECT NULL, 0, NULL, ${hasNews}, 0`;
+  const found = await rows(session, query);
+  return {
+    namespaces: found.filter(({ namespace }) => namespace !== null),
+    hasNews: found.some(({ namespace, hasQueuedRuns: news }) => namespace === null && news === 1),
+  };
 }
 
 export interface QueueOutlook {

@@ -114,6 +114,11 @@ export function hasCommandWithin(session: Session, namespace: string, ranges: re
   return sql`EXISTS (SELECT 1 FROM ${rowsWithin(session, ["PENDING", "APPLIED", "REFUSED"], namespace, ranges)})`;
 }
 
+/** An SQL expression: whether any namespace has a committed row among these ids. */
+export function hasArrivals({ dialect }: Session, ranges: readonly IdRange[]): RawBuilder<number> {
+  return sql`EXISTS (SELECT 1 FROM DETENT_INBOX ${dialect.use("PRIMARY")} WHERE ${idIsWithin(ranges)})`;
+}
+
 export function findWaitingCommands(
   session: Session,
   namespace: string,

@@ -126,7 +126,10 @@ describe.each(stores.filter((store) => store !== "sqlite"))("on %s", (store) => 
           0,
         );
       const before = await countReads();
-      const dueWork = [await readOutlook(tx, engine.name, {}), await readQueueOutlook(tx, [["default", "queued"]])];
+      const dueWork = [
+        (await readOutlook(tx, engine.name, {})).namespaces,
+        await readQueueOutlook(tx, [["default", "queued"]]),
+      ];
       return { dueWork, reads: (await countReads()) - before };
     });
     expect(dueWork).toMatchObject([[{ fireTime: START + 60_000, hasQueuedRuns: 1 }], [{ readyTime: START }]]);

@@ -5,6 +5,7 @@ import { sql } from "kysely";
 import { format } from "mysql2";
 import { describe, expect, test, vi } from "vitest";
 import { rows } from "../../server/store/database.ts";
+import { readOutlook } from "../../server/store/due-work.ts";
 import { MysqlConnection } from "../../server/store/mysql/connection.ts";
 import { type InboxRig, NOW, openInboxRig, type Posted } from "../support/inbox-rig.ts";
 import { rowCounter } from "../support/rows-read.ts";
@@ -80,6 +81,16 @@ describe.each(stores)("on %s", (store) => {
     );
     await rig.inbox.settle();
     expect(await countPending(rig, "a")).toBe(0);
+  });
+
+  test("the poll tells of a committed row while the tail rests, even with no namespace to read", async () => {
+    const rig = await openInboxRig(shared);
+    const poll = () => readOutlook(rig.context.db, "node", { namespaces: [] }, rig.inbox.newsTest());
+    await rig.inbox.settle();
+    await rig.inbox.stop();
+    expect(await poll()).toEqual({ namespaces: [], hasNews: false });
+    await rig.post("a", [remove("any")]);
+    expect(await poll()).toEqual({ namespaces: [], hasNews: true });
   });
 
   test("a row that turns up behind later ones holds its job at once", async () => {

@@ -6,26 +6,32 @@ import {
   findCommands,
   findCommittedIds,
   findWaitingCommands,
+  hasArrivals,
   hasCommandWithin,
   peekLastId,
   peekPendingCounts,
   peekPendingIds,
 } from "../../store/inbox.ts";
 import type { Context } from "../context.ts";
-import { FailureLog, Loop, STALL_MS } from "../loop.ts";
+import { FailureLog, Loop, type Pace, STALL_MS } from "../loop.ts";
 import type { Transaction } from "../transaction.ts";
 import { InboxApplier } from "./inbox-apply.ts";
 import { INLINE_REQUEST_BYTES, InboxQueue } from "./inbox-queue.ts";
 import { reachOf, type Starting, tagsOf, tagsStopping } from "./inbox-reach.ts";
 import { InboxTail } from "./inbox-tail.ts";
 
+/** With no command in sight, the tail rests, and the fire loop's poll says when one has been committed. */
+const BUSY: Pace = { intervalMs: 100 };
+const IDLE: Pace = { intervalMs: 2000 };
+/** A read that takes this long may have crossed the rows of an open transaction that the tail has yet to meet. */
+const SLOW_READ_MS = 10;
 const NAMESPACES_AT_ONCE = 3;
 /** The most unread commands that a pass reads for itself. With more, it waits until the inbox has read them. */
 const READ_BY_A_PASS = LIMITS.batch_size;
 /** The memory for waiting commands, which is enough for about 300,000. */
 const MAX_WEIGHT = 64 * 2 ** 20;
 /** The sweep reads every waiting command, so it rests at least this long, and this many times as long as it took. */
-const SWEEP_EVERY_MS = 5000;
+const SWEEP_EVERY_MS = 10_000;
 const SWEEP_REST_FACTOR = 100;
 const USE_REMEMBERED_MS = 600_000;
 
@@ -50,6 +56,7 @@ export class Inbox extends EventEmitter<{ released: [namespace: string] }> {
   readonly #usedTimes = new Map<string, number>();
   /** On the monotonic clock. Undefined until the first sweep has found the end of the table. */
   #sweepAt: number | undefined;
+  #polledAt = 0;
   #stopped = false;
 
   constructor(context: Context, decode: InboxDecoder) {
@@ -59,7 +66,12 @@ export class Inbox extends EventEmitter<{ released: [namespace: string] }> {
     this.#applier = new InboxApplier(context, decode);
     this.#tail = new InboxTail(context.db);
     this.#failures = new FailureLog(context.log, "inbox");
-    this.#loop = new Loop("inbox", context.log, { intervalMs: 100 }, () => this.#poll());
+    this.#loop = new Loop(
+      "inbox",
+      context.log,
+      () => (this.#queues.size > 0 ? BUSY : IDLE),
+      () => this.#poll(),
+    );
   }
 
   get stalled(): boolean {
@@ -94,13 +106,26 @@ export class Inbox extends EventEmitter<{ released: [namespace: string] }> {
     return this.isInUse(namespace) ? sql.lit(1) : hasCommandWithin(this.#context.db, namespace, this.#tail.ahead());
   }
 
+  /** An SQL expression for the fire loop's poll: whether a row has been committed while the tail rests. */
+  newsTest(): RawBuilder<number> {
+    const isResting = this.#queues.size === 0 && this.#sweepAt !== undefined;
+    return isResting ? hasArrivals(this.#context.db, this.#tail.ahead()) : sql.lit(0);
+  }
+
+  /** Hears of a statement that has looked ahead of the tail. */
+  noteRead(tookMs: number, hasNews: boolean): void {
+    if (hasNews || (tookMs > SLOW_READ_MS && performance.now() - this.#polledAt > BUSY.intervalMs)) this.#loop.wake();
+  }
+
   /**
    * Gives the test of whether a trigger or a run, which the transaction has locked, must wait for a command that was
    * committed before this call. A command that is held behind an open transaction stops nothing.
    */
   async holds(tx: Transaction): Promise<(starting: Starting) => boolean> {
     const { namespace } = tx;
+    const startedAt = performance.now();
     const unreadTags = await this.#findUnreadTags(tx);
+    this.noteRead(performance.now() - startedAt, false);
     return (starting) => {
       const known = this.#queues.get(namespace);
       if (unreadTags?.size === 0 && !known) return false;
@@ -143,6 +168,7 @@ export class Inbox extends EventEmitter<{ released: [namespace: string] }> {
 
   /** Learns of new rows, and gives a turn to each namespace that has any. Says whether there are more. */
   async #poll(): Promise<boolean> {
+    this.#polledAt = performance.now();
     if (this.#sweepAt === undefined) await this.#sweep(await peekLastId(this.#context.db));
     else if (this.#sweepAt < performance.now()) await this.#sweep(this.#tail.lastId);
     const progress = await this.#tail.read((namespace, ids) => this.#queueOf(namespace).add(ids));

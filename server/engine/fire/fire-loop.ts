@@ -39,7 +39,7 @@ export class FireLoop {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(context: Context, dispatcher: Dispatcher, inbox: Inbox) {
-    this.poller = new Poller(context, dispatcher.watchers);
+    this.poller = new Poller(context, dispatcher.watchers, inbox);
     this.#context = context;
     this.#dispatcher = dispatcher;
     this.#inbox = inbox;

@@ -1,6 +1,7 @@
 import { type NamespaceOutlook, type QueueOutlook, readOutlook, readQueueOutlook } from "../../store/due-work.ts";
 import type { Context } from "../context.ts";
 import type { Watchers } from "../dispatch/watchers.ts";
+import type { Inbox } from "../edits/inbox.ts";
 import type { Pace } from "../loop.ts";
 import { PollScope, SOON_MS } from "./poll-scope.ts";
 
@@ -27,6 +28,7 @@ export class Poller {
   readonly scope: PollScope;
   readonly #context: Context;
   readonly #watchers: Watchers;
+  readonly #inbox: Inbox;
   /** The namespaces that had a trigger due soon at the last poll. */
   #busy: string[] = [];
   #quickUntil = 0;
@@ -34,10 +36,11 @@ export class Poller {
   #wholePollAt = 0;
   #boundedPollMs = 0;
 
-  constructor(context: Context, watchers: Watchers) {
+  constructor(context: Context, watchers: Watchers, inbox: Inbox) {
     this.scope = new PollScope(context);
     this.#context = context;
     this.#watchers = watchers;
+    this.#inbox = inbox;
   }
 
   get pace(): Pace {
@@ -65,8 +68,9 @@ export class Poller {
     const startedAt = performance.now();
     const isWhole = startedAt >= this.#wholePollAt || this.#busy.length === 0 || db.manualClock !== undefined;
     const bounded = isWhole ? undefined : { namespaces: this.#busy, from: clock.now() - LOOK_BACK_MS };
-    const found = await readOutlook(db, name, { namespaces, bounded });
+    const { namespaces: found, hasNews } = await readOutlook(db, name, { namespaces, bounded }, this.#inbox.newsTest());
     const tookMs = performance.now() - startedAt;
+    this.#inbox.noteRead(tookMs, hasNews);
     const slowerMs = tookMs - this.#boundedPollMs;
     if (!isWhole) this.#boundedPollMs = tookMs;
     else if (slowerMs > NOTICEABLE_MS)
