@@ -22,7 +22,7 @@ describe.concurrent("detent runs output", () => {
     const script = `
       if [ $DETENT_ATTEMPT = 2 ]; then printf 'again\\r\\n'; exit; fi
       printf 'a\\tb \\033[2J \\0 \\377\\n' > /dev/stdout
-      until [ -e "$DETENT_DATA_GATE" ]; do sleep 0.1; done
+      until [ -e "$DETENT_DATA_GATE" ]; do kill -0 $PPID || exit; sleep 0.1; done
       printf 'disk full' > /dev/stderr; exit 1`;
     const { env, client } = await setUp(rig, script);
     const gate = join(directory, "gate");
