@@ -264,7 +264,7 @@ export interface Tables {
     CONNECT_TIME: number;
     /** NULL while the stream is open; then, when its attempts are lost. */
     LEASE_END: number | null;
-    /** When another node last changed one of its attempts. */
+    /** When another node last changed one of its attempts. 0 once it has been closed, until its own node has noticed. */
     CHANGE_TIME: number | null;
   };
   DETENT_WATCHED_HANDLERS: { WATCHER_ID: number; SCHED_NAME: string; HANDLER: string };
