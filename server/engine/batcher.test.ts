@@ -52,3 +52,17 @@ test("a crowd that may overlap goes as two halves", async () => {
   }
   expect(sizes).toEqual([16, 16, 5]);
 });
+
+test.each([
+  { mayLeaveSome: true, expected: ["abc", "bc", "c"] },
+  { mayLeaveSome: false, expected: ["abc"] },
+])("items that get no answer are run again only if that is asked for: %o", async ({ mayLeaveSome, expected }) => {
+  const batches: string[] = [];
+  const run = async (_namespace: string, items: string[]) => {
+    batches.push(items.join(""));
+    return items.slice(0, 1);
+  };
+  const batcher = new Batcher({ run, mayLeaveSome, maxWeight: 3, limit: "pending_edits" });
+  await Promise.all([..."abc"].map((item) => batcher.add("default", item)));
+  expect(batches).toEqual(expected);
+});

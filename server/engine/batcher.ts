@@ -10,8 +10,10 @@ interface Waiter<In, Out> {
 }
 
 export interface BatcherOptions<In, Out> {
-  /** Answers the items in order, at least the first. Those that it leaves keep their place in the queue. */
+  /** Answers each item, in order. */
   run(namespace: string, items: In[]): Promise<Out[]>;
+  /** Lets `run` answer only the first few items. Those that it leaves keep their place in the queue. */
+  mayLeaveSome?: boolean;
   /** A batch grows to this weight; one heavier item goes alone. */
   maxWeight: number;
   /** The limit on the weight that may wait. */
@@ -119,8 +121,9 @@ export class Batcher<In, Out> {
         namespace,
         batch.map((waiter) => waiter.item),
       );
-      for (const [index, result] of results.entries()) batch[index]?.resolve(result);
-      this.#putBack(namespace, batch.slice(results.length));
+      const answered = this.#options.mayLeaveSome ? batch.slice(0, results.length) : batch;
+      for (const [index, waiter] of answered.entries()) waiter.resolve(results[index] as Out);
+      this.#putBack(namespace, batch.slice(answered.length));
     } catch (error) {
       // An unforeseen fault, or a row too large for the database, may lie with one item, which must then fail alone.
       const isEveryones = error instanceof Refusal && error.reason !== "LIMIT_EXCEEDED";

@@ -38,6 +38,7 @@ export class StepQueue {
     this.#batcher = new Batcher({
       maxWeight: STEP_WEIGHT * MOST_STEPS_IN_A_TURN,
       limit: "pending_edits",
+      mayLeaveSome: true,
       run: (_namespace, steps) => context.db.transaction((session) => takeTurn(session, steps)),
     });
   }
