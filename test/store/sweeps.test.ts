@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { openDatabase } from "../../server/startup/open-database.ts";
 import { insertRows } from "../../server/store/bulk.ts";
 import { pausedJobs } from "../../server/store/job-searches.ts";
-import { findOldRuns } from "../../server/store/retention/history.ts";
+import { findOldHistory, findOldRuns, NAMESPACES_PER_PASS } from "../../server/store/retention/history.ts";
 import { jobsThatMayHaveRows } from "../../server/store/retention/job-rows.ts";
 import { findJobsToForget, findJobsToStamp, forgetJobs, stampEndedJobs } from "../../server/store/retention/jobs.ts";
 import { rowCounter } from "../support/rows-read.ts";
@@ -126,6 +126,26 @@ describe.each(stores)("on %s", (name) => {
       expect(ids.filter((id) => id < jobs.length && hasTrigger(id) && !found.has(id))).toEqual([]);
     }
     expect(await jobsThatMayHaveRows(db, stretches(1, 100), ["trigger"])).toEqual(new Set([0, 97]));
+  });
+
+  test("old history is found a page of namespaces at a time, in each of them once", async () => {
+    const { db } = await setUp();
+    const names = Array.from({ length: 2 * NAMESPACES_PER_PASS + 10 }, (_, index) => `n${index}`);
+    await insertRows(
+      db,
+      "DETENT_NAMESPACES",
+      names.map((SCHED_NAME) => ({ SCHED_NAME })),
+    );
+    await db.transaction((tx) =>
+      store(
+        tx,
+        names.map((namespace) => ({ ...PLAIN, namespace, state: "COMPLETE", run: "ended" })),
+      ),
+    );
+    const find = (_, { after }) => findOldHistory(db, { history: CUTOFF, failures: CUTOFF } as never, after);
+    const pages = (await Array.fromAsync(pagesOf(db, find, 0))).map(({ found }) => found.map((old) => old.namespace));
+    expect(pages.flat().sort()).toEqual(names.sort());
+    expect(Math.max(...pages.map((page) => page.length))).toBe(NAMESPACES_PER_PASS);
   });
 
   test("pauses are found across the strides of a table, however sparse or dense", async () => {

@@ -6,7 +6,7 @@ import type { Session } from "../../store/database.ts";
 import type { JobRef } from "../../store/jobs.ts";
 import { forgetThrough } from "../../store/marks.ts";
 import type { IndexKey, SearchPage, SearchResult } from "../../store/paging.ts";
-import { deleteOldRuns, findOldHistory, findOldRuns } from "../../store/retention/history.ts";
+import { deleteOldRuns, findOldHistory, findOldRuns, type OldHistory } from "../../store/retention/history.ts";
 import { findJobsToForget, findJobsToStamp, forgetJobs, stampEndedJobs } from "../../store/retention/jobs.ts";
 import { deleteOldMarks, findOldMarks } from "../../store/retention/marks.ts";
 import { otherTableTrims } from "../../store/retention/other-tables.ts";
@@ -41,6 +41,8 @@ export class Janitor {
   readonly #isBusy: () => boolean;
   /** Where each sweep stands. */
   readonly #positions = new Map<string, IndexKey>();
+  readonly #oldHistory = new Map<string, OldHistory>();
+  #lastNamespace: string | undefined;
   #stampedAt = -Infinity;
   /** When this node last fired, started or ended a run. */
   #workedAt = -Infinity;
@@ -70,10 +72,7 @@ export class Janitor {
       requests: now - DAY_MS,
       stats: now - DAY_MS - 3_600_000,
     };
-    const hasMore: boolean[] = [];
-    for (const { namespace, state } of await findOldHistory(db, before)) {
-      hasMore.push(await this.#trimHistory(namespace, state, before));
-    }
+    const hasMore = [await this.#trimOldHistory(before)];
     // Most of the old jobs that a search would meet meanwhile are about to go with their runs.
     const isHistoryBehind = hasMore.includes(true) || this.#standsBack();
     hasMore.push(await this.#turn((limit) => this.#trimMarks(before.history, limit)));
@@ -81,6 +80,16 @@ export class Janitor {
     for (const trim of otherTableTrims(before)) hasMore.push(await this.#turn((limit) => trim(db, limit)));
     await forgetClosedWatchers(db);
     return hasMore.includes(true);
+  }
+
+  /** Trims the next page of namespaces, and goes on with those that had more the last time. */
+  async #trimOldHistory(before: Cutoffs): Promise<boolean> {
+    const { found, next } = await findOldHistory(this.#context.db, before, this.#lastNamespace);
+    this.#lastNamespace = next;
+    for (const old of found) this.#oldHistory.set(`${old.state} ${old.namespace}`, old);
+    for (const [name, { namespace, state }] of this.#oldHistory)
+      if (!(await this.#trimHistory(namespace, state, before))) this.#oldHistory.delete(name);
+    return this.#oldHistory.size > 0;
   }
 
   #trimHistory(namespace: string, state: EndedState, before: Cutoffs): Promise<boolean> {

@@ -12,16 +12,33 @@ import { deleteOutputOfOldRuns } from "../output.ts";
 import { type IndexPath, nextKeys, type SearchPage, type SearchResult } from "../paging.ts";
 import { jobsThatMayHaveRows } from "./job-rows.ts";
 
-/** Where history is older than its cutoff. One statement, so that idle namespaces cost none each. */
-export function findOldHistory(session: Session, before: Cutoffs): Promise<{ namespace: string; state: EndedState }[]> {
+/** Each costs a few index dives, so many idle namespaces are looked over in turn. */
+export const NAMESPACES_PER_PASS = 500;
+
+export interface OldHistory {
+  namespace: string;
+  state: EndedState;
+}
+
+/** Where history is older than its cutoff, among the namespaces after one. `next` is absent at the end of them. */
+export async function findOldHistory(
+  session: Session,
+  before: Cutoffs,
+  after = "",
+): Promise<{ found: OldHistory[]; next?: string }> {
+  const findEnd = sql<{ SCHED_NAME: string }>`
+    SELECT SCHED_NAME FROM DETENT_NAMESPACES WHERE SCHED_NAME > ${after}
+    ORDER BY SCHED_NAME LIMIT 1 OFFSET ${sql.lit(NAMESPACES_PER_PASS - 1)}`;
+  const next = (await rows(session, findEnd))[0]?.SCHED_NAME;
+  const page = sql`n.SCHED_NAME > ${after} ${next === undefined ? sql`` : sql`AND n.SCHED_NAME <= ${next}`}`;
   const old = ENDED_STATES.map(
     (state) => sql`
-      SELECT SCHED_NAME AS namespace, ${sql.lit(state)} AS state FROM DETENT_NAMESPACES n WHERE (
+      SELECT SCHED_NAME AS namespace, ${sql.lit(state)} AS state FROM DETENT_NAMESPACES n WHERE ${page} AND (
         SELECT END_TIME FROM DETENT_HISTORY h ${session.dialect.use("IDX_HISTORY_END")}
         WHERE h.SCHED_NAME = n.SCHED_NAME AND STATE = ${state} ORDER BY h.SCHED_NAME, STATE, END_TIME LIMIT 1
       ) < ${cutoffOf(state, before)}`,
   );
-  return rows(session, sql<{ namespace: string; state: EndedState }>`${sql.join(old, sql` UNION ALL `)}`);
+  return { found: await rows(session, sql<OldHistory>`${sql.join(old, sql` UNION ALL `)}`), next };
 }
 
 export interface OldRun extends Occurrence {
