@@ -190,7 +190,7 @@ export async function transact<T>(
     return { result, activity: tx.activity, announced };
   });
   if (done === NO_NAMESPACE) {
-    await context.db.transaction((session) => createNamespace(session, namespace));
+    await committer.transaction((session) => createNamespace(session, namespace));
     return transact(context, namespace, mode, work, committer);
   }
   if (done.announced) context.activeNamespaces.committed(namespace);
