@@ -11,7 +11,7 @@ const MAX_RESULTS = 1000;
 const MAX_BYTES = 1 << 20;
 const MAX_CALLS = 2;
 /** Results that may wait make at most one call in this time. */
-const LINGER_MS = 50;
+const LINGER_MS = 100;
 const CALL_TIMEOUT_MS = 30_000;
 /** As many failures as bring `backOff` to its longest wait. */
 const MANY = 10;

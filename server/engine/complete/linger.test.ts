@@ -18,7 +18,7 @@ test("a flow of results is recorded in a few batches", async () => {
     gates.add(report());
     await vi.advanceTimersByTimeAsync(5);
   }
-  expect(gates.size).toBe(11);
+  expect(gates.size).toBe(6);
 });
 
 test("a worker that waits for each answer is held up once a second", async () => {

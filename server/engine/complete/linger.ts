@@ -2,7 +2,7 @@ import type { Watcher } from "../dispatch/watcher.ts";
 import type { Watchers } from "../dispatch/watchers.ts";
 import { hasEffects, type Report } from "./record-results.ts";
 
-const LINGER_MS = 50;
+const LINGER_MS = 100;
 /** A worker's calls count as a flow while they are no further apart than this. */
 const FLOW_GAP_MS = 20;
 /** A worker whose flow stopped while its calls lingered may have been waiting for them. None lingers for this long. */

@@ -48,11 +48,10 @@ export class Assignment {
   assigned: Assigned[] = [];
   /** Something had to wait for a command in the inbox. */
   metInbox = false;
-  /** Nothing can start before this. It shares the round trip of the transaction's next read. */
-  readonly inboxRead: Promise<void>;
   readonly #tx: Transaction;
   readonly #watchers: Watchers;
-  #isHeld: IsHeld = () => true;
+  readonly #inbox: InboxGate;
+  #isHeld: IsHeld | undefined;
   /** The lease id of every attempt in the batch. One is enough, since no transaction starts a run twice. */
   readonly #leaseId: number;
   /** How many attempts this transaction has given each watcher, less those that it has ended. */
@@ -62,9 +61,7 @@ export class Assignment {
   #bytes = 0;
 
   constructor(tx: Transaction, watchers: Watchers, inbox: InboxGate) {
-    this.inboxRead = inbox.holds(tx).then((isHeld) => {
-      this.#isHeld = isHeld;
-    });
+    this.#inbox = inbox;
     this.#tx = tx;
     this.#watchers = watchers;
     this.#leaseId = tx.newId();
@@ -106,8 +103,13 @@ export class Assignment {
     return true;
   }
 
+  /** Call it once there are rows to start or fire, beside the read of their jobs, so that it costs no round trip. */
+  async readInbox(): Promise<void> {
+    this.#isHeld ??= await this.#inbox.holds(this.#tx);
+  }
+
   waitsForInbox({ key: jobKey, handler }: JobBrief, triggerKey: Key): boolean {
-    const isHeld = this.#isHeld({ jobKey, triggerKey, handler });
+    const isHeld = this.#isHeld?.({ jobKey, triggerKey, handler }) ?? true;
     this.metInbox ||= isHeld;
     return isHeld;
   }

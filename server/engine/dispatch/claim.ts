@@ -41,12 +41,11 @@ export async function claimQueuedRuns(
     left -= runs.length;
   }
 
-  const jobOf = await findBriefsOfRuns(
-    tx,
-    queues.flatMap(({ runs }) => runs),
-    INLINE_CONTENT_BYTES,
-  );
-  await assignment.inboxRead;
+  const found = queues.flatMap(({ runs }) => runs);
+  const [jobOf] = await Promise.all([
+    findBriefsOfRuns(tx, found, INLINE_CONTENT_BYTES),
+    found.length > 0 && assignment.readInbox(),
+  ]);
   for (const { handler, runs, limit, allowance } of queues) {
     const assignedBefore = assignment.assigned.length;
     const stayed = runs.filter((run) => !assignment.offer(run, jobOf(run)));

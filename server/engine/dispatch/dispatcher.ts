@@ -112,9 +112,7 @@ export class Dispatcher extends EventEmitter<{ turnEnded: [namespace: string, re
         async (tx) => {
           await this.watchers.dropSuperseded(tx);
           assignment = new Assignment(tx, this.watchers, this.#inbox);
-          const working = work(tx, assignment);
-          await Promise.allSettled([assignment.inboxRead, working]);
-          return assignment.inboxRead.then(() => working);
+          return work(tx, assignment);
         },
         committer,
       );

@@ -11,7 +11,7 @@ import type { InboxGate } from "./inbox-gate.ts";
 /** A check is timed to end this long before its first instant if it follows another, and else this long after. */
 const CHECK_MARGIN_MS = 3;
 /** One check is for the runs of this span. */
-const CHECK_SPAN_MS = 20;
+const CHECK_SPAN_MS = 40;
 const MOST_CHECKED = 500;
 
 const timeOf = (assigned: Assigned | undefined): number => assigned?.run.startTime ?? Infinity;

@@ -2,7 +2,7 @@ import { FURTHEST_AHEAD_MS } from "../../domain/ahead.ts";
 
 const LEAST_LEAD_MS = 40;
 /** A pass takes what is due within at least this long after the lead, so that those fires share its commit. */
-const LEAST_WINDOW_MS = 80;
+const LEAST_WINDOW_MS = 120;
 
 /** How long before a trigger is due its pass begins. It follows how long passes take, and so the database's distance. */
 export class Lead {

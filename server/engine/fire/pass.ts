@@ -50,8 +50,10 @@ export async function runPass(tx: Transaction, plan: PassPlan, assignment: Assig
   const due = [...earlier.due, ...found.due];
   // An observer would hear of a run that was committed ahead before its time.
   const commitsAhead = plan.commitsAhead && !tx.isObserved && found.soon.length > 0 && assignment.hasSpareRoom();
-  const firer = await TriggerFirer.load(tx, due, commitsAhead ? found.soon : []);
-  await assignment.inboxRead;
+  const [firer] = await Promise.all([
+    TriggerFirer.load(tx, due, commitsAhead ? found.soon : []),
+    due.length > 0 && assignment.readInbox(),
+  ]);
 
   // A new run starts at once, which saves a write, unless it must queue behind a pause, a limit or older runs.
   const settings = await tx.settings();
