@@ -35,10 +35,10 @@ async function setUp() {
   return { calls, worker, reporter, end };
 }
 
-test("plain successes share a call each 50 ms", async () => {
+test("plain successes share a call each 100 ms", async () => {
   const { calls, end } = await setUp();
   for (const token of "abc") await end(token);
-  await vi.advanceTimersByTimeAsync(40);
+  await vi.advanceTimersByTimeAsync(90);
   expect(calls).toEqual([]);
   await vi.advanceTimersByTimeAsync(10);
   expect(calls).toEqual(["abc"]);

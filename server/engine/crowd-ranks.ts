@@ -25,7 +25,12 @@ export class CrowdRanks {
   next({ namespace, progress, spec }: Trigger, handler: string): number {
     const [second, { priority }] = [Math.floor((progress.next ?? 0) / 1000), spec];
     let crowd = this.#last;
-    if (crowd?.second !== second || crowd.priority !== priority || crowd.handler !== handler || crowd.namespace !== namespace) {
+    if (
+      crowd?.second !== second ||
+      crowd.priority !== priority ||
+      crowd.handler !== handler ||
+      crowd.namespace !== namespace
+    ) {
       const key = `${second} ${priority} ${namespace} ${handler}`;
       crowd = this.#counts.get(key) ?? { second, priority, namespace, handler, count: 0 };
       if (crowd.count === 0) this.#counts.set(key, crowd);

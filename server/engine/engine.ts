@@ -131,7 +131,7 @@ export class Engine {
     loop("peers", { intervalMs: CHECK_IN_MS }, () => watchers.readPeers());
     loop("recover", { intervalMs: CHECK_IN_MS }, async () => void ((await membership.recoverPeers()) && rescue.wake()));
     const rescue = loop("rescue", { ...costly(1000), maxIntervalMs: 2000 }, () => rescueRuns(context, membership));
-    loop("repair acquired", { intervalMs: 2000 }, () => repairAcquired(context));
+    loop("repair acquired", { intervalMs: 2000, restFactor: 30, maxIntervalMs: 8000 }, () => repairAcquired(context));
     loop("repair blocked", costly(10_000), () => repairBlocked(context));
     loop("held attempts", POLL, () => watchers.checkHeldAttempts());
     loop("observers", POLL, () => this.#observers.poll());

@@ -124,12 +124,6 @@ export class Database implements Session {
     }
   }
 
-  /** Sees what other transactions have written and not yet committed. */
-  dirtyRead<Row>(query: RawBuilder<Row>): Promise<Row[]> {
-    const transaction = this.q.transaction().setIsolationLevel("read uncommitted");
-    return transaction.execute(async (q) => (await query.execute(q)).rows);
-  }
-
   close(): Promise<void> {
     return this.q.destroy();
   }

@@ -108,13 +108,13 @@ describe("on any store", () => {
 describe.for(stores.filter((store) => store !== "sqlite"))("on %s", (store) => {
   test("an acquired trigger that an edit holds at its time fires as soon as it is let go", async () => {
     const { database, db, cluster, time, schedule, deliveries } = await setUp(store);
-    await schedule(START + 50);
+    await schedule(START + 30);
     await expect
       .poll(() => database.query("SELECT TRIGGER_STATE AS S FROM QRTZ_TRIGGERS"))
       .toEqual([{ S: "ACQUIRED" }]);
     await db.transaction(async (tx) => {
       await sql`SELECT * FROM QRTZ_TRIGGERS FOR UPDATE`.execute(tx.q);
-      time.now += 50;
+      time.now += 30;
       await cluster.nodes[0].settle();
     });
     time.now += 10;

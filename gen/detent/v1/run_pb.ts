@@ -523,7 +523,7 @@ export type FiredRun = Message<"detent.v1.FiredRun"> & {
 
   /**
    * Nothing but the worker's own room waits for this attempt to end, so a worker with room to spare may hold a plain
-   * success for up to 50 ms, to send it with others.
+   * success for up to 100 ms, to send it with others.
    *
    * @generated from field: optional bool result_may_wait = 13;
    */
@@ -612,7 +612,7 @@ export type FiredRunJson = {
 
   /**
    * Nothing but the worker's own room waits for this attempt to end, so a worker with room to spare may hold a plain
-   * success for up to 50 ms, to send it with others.
+   * success for up to 100 ms, to send it with others.
    *
    * @generated from field: optional bool result_may_wait = 13;
    */

@@ -14,8 +14,8 @@ const QUICK_FOR_MS = 2000;
 const LOOK_BACK_MS = 1000;
 const MOST_BOUNDED = 20;
 /** After a whole poll, bounded ones take its place for this many times as long as it was slower than they are. */
-const WHOLE_POLL_REST_FACTOR = 50;
-const LONGEST_WHOLE_POLL_REST_MS = 10_000;
+const WHOLE_POLL_REST_FACTOR = 20;
+const LONGEST_WHOLE_POLL_REST_MS = 3000;
 const NOTICEABLE_MS = 5;
 
 export interface Outlook {
@@ -35,9 +35,15 @@ export class Poller {
   /** On the monotonic clock. */
   #wholePollAt = 0;
   #boundedPollMs = 0;
+  /** How long the last few whole polls took. One that was slow only because the node was busy must not count. */
+  #wholePollsMs = [0, 0, 0];
 
   constructor(context: Context, watchers: Watchers, inbox: Inbox) {
     this.scope = new PollScope(context);
+    // What has been repaired is overdue, and so out of a bounded poll's sight.
+    context.events.on("recovered", () => {
+      this.#wholePollAt = 0;
+    });
     this.#context = context;
     this.#watchers = watchers;
     this.#inbox = inbox;
@@ -71,9 +77,10 @@ export class Poller {
     const { namespaces: found, hasNews } = await readOutlook(db, name, { namespaces, bounded }, this.#inbox.newsTest());
     const tookMs = performance.now() - startedAt;
     this.#inbox.noteRead(tookMs, hasNews);
-    const slowerMs = tookMs - this.#boundedPollMs;
-    if (!isWhole) this.#boundedPollMs = tookMs;
-    else if (slowerMs > NOTICEABLE_MS)
+    if (isWhole) this.#wholePollsMs = [...this.#wholePollsMs.slice(1), tookMs];
+    else this.#boundedPollMs = tookMs;
+    const slowerMs = Math.min(...this.#wholePollsMs) - this.#boundedPollMs;
+    if (isWhole && slowerMs > NOTICEABLE_MS)
       this.#wholePollAt = startedAt + Math.min(slowerMs * WHOLE_POLL_REST_FACTOR, LONGEST_WHOLE_POLL_REST_MS);
     const busy = found.filter(({ fireTime, now }) => (fireTime ?? Infinity) <= now + SOON_MS);
     busy.sort((a, b) => (a.fireTime ?? 0) - (b.fireTime ?? 0));
