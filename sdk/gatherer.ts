@@ -11,9 +11,6 @@ const BATCH_BYTES = 256 * 1024;
 /** What a job or a trigger counts, besides its data. It also keeps a call under a thousand jobs. */
 const PART_BYTES = 300;
 
-/** This many go as two calls if none is in flight, so that the server has one to work on while the other is answered. */
-const HALVED_FROM = 20;
-
 /** One try at one caller's ScheduleJob. */
 interface Member extends PromiseWithResolvers<ScheduleJobResponse> {
   request: ScheduleJobRequest;
@@ -36,7 +33,6 @@ interface Batch {
 export class Gatherer {
   readonly #transport: Transport;
   readonly #batches = new Map<string, Batch>();
-  #callsInFlight = 0;
 
   constructor(transport: Transport) {
     this.#transport = transport;
@@ -65,8 +61,6 @@ export class Gatherer {
       const wanted = members.filter(({ signal }) => !signal?.aborted);
       for (const { signal, reject } of members) if (signal?.aborted) reject(cancellation(signal));
       context.with(traceContext, () => {
-        if (this.#callsInFlight === 0 && wanted.length >= HALVED_FROM)
-          void this.#sendTogether(wanted.splice(0, wanted.length >> 1));
         if (wanted.length > 1) void this.#sendTogether(wanted);
         else if (wanted[0]) this.#sendAlone(wanted[0]);
       });
@@ -96,7 +90,6 @@ export class Gatherer {
     const requests = members.map((member) => member.request);
     const request = { namespace: requests[0]?.namespace ?? "", requests, independent: true };
     const timeoutMs = timeLeft(Math.max(...members.map((member) => member.deadline)));
-    this.#callsInFlight++;
     try {
       const { message } = await this.#transport.unary(scheduleJobs, call.signal, timeoutMs, undefined, request);
       for (const [index, member] of members.entries()) {
@@ -113,7 +106,6 @@ export class Gatherer {
         else this.#sendAlone(member);
       }
     } finally {
-      this.#callsInFlight--;
       stopWatching();
     }
   }

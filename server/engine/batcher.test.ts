@@ -39,20 +39,6 @@ test("two large batches overlap only if both may, and one bad item is found by h
   expect(seen).toEqual(["a,b,c,bad", "a,b", "c,bad", "c", "bad"]);
 });
 
-test("a crowd that may overlap goes as two halves", async () => {
-  const sizes: number[] = [];
-  const run = async (_namespace: string, items: number[]) => {
-    sizes.push(items.length);
-    return items;
-  };
-  const batcher = new Batcher({ run, mayOverlap: () => true, maxWeight: 1000, limit: "pending_edits" });
-  for (const count of [32, 5]) {
-    const items = [...Array(count).keys()];
-    expect(await Promise.all(items.map((item) => batcher.add("default", item)))).toEqual(items);
-  }
-  expect(sizes).toEqual([16, 16, 5]);
-});
-
 test.each([
   { mayLeaveSome: true, expected: ["abc", "bc", "c"] },
   { mayLeaveSome: false, expected: ["abc"] },

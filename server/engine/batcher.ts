@@ -33,11 +33,11 @@ interface Serving {
 /** One is in the database while the other is in this process. */
 const OVERLAPPING_BATCHES = 2;
 /** A smaller batch does better to wait and grow, since each pays for a commit. */
-const OVERLAP_FROM_WEIGHT = 10;
+const OVERLAP_FROM_WEIGHT = 100;
 
 /**
  * Lets concurrent calls share a transaction. Each namespace has one batch under way, and what arrives meanwhile forms
- * the next, so a lone call waits for no timer and a crowd pays for one commit. Batches that say they may overlap
+ * the next, so a lone call waits for no timer and a crowd pays for one commit. Large batches that say they may overlap
  * run two at a time.
  */
 export class Batcher<In, Out> {
@@ -83,16 +83,16 @@ export class Batcher<In, Out> {
   }
 
   async #serve(namespace: string, queue: Waiter<In, Out>[], beside: Serving | undefined): Promise<void> {
-    const whole = frontOf(queue, this.#options.maxWeight);
-    if (beside && weightOf(whole) < OVERLAP_FROM_WEIGHT) return;
-    const items = whole.map((waiter) => waiter.item);
-    const mayOverlap = this.#options.mayOverlap?.(namespace, items) ?? false;
+    let [count, weight] = [0, 0];
+    for (const waiter of queue) {
+      if (count > 0 && weight + waiter.weight > this.#options.maxWeight) break;
+      [count, weight] = [count + 1, weight + waiter.weight];
+    }
+    if (beside && weight < OVERLAP_FROM_WEIGHT) return;
+    const items = () => queue.slice(0, count).map((waiter) => waiter.item);
+    const mayOverlap = this.#options.mayOverlap?.(namespace, items()) ?? false;
     if (beside && !mayOverlap) return;
-    // Callers who are all answered at once all call again at once, and then they, this process and the database each
-    // wait for the other two. Two halves keep two of them busy.
-    const halves = mayOverlap && !beside && whole.length === queue.length && weightOf(whole) >= 2 * OVERLAP_FROM_WEIGHT;
-    const batch = queue.splice(0, (halves ? frontOf(whole, weightOf(whole) / 2) : whole).length);
-    const weight = weightOf(batch);
+    const batch = queue.splice(0, count);
     const serving = beside ?? { batches: 0, mayOverlap };
     serving.batches++;
     this.#serving.set(namespace, serving);
@@ -133,18 +133,4 @@ export class Batcher<In, Out> {
           await this.#answer(namespace, half);
     }
   }
-}
-
-function weightOf(waiters: { weight: number }[]): number {
-  return waiters.reduce((sum, { weight }) => sum + weight, 0);
-}
-
-/** The first waiters that fit in a weight, and at least one. */
-function frontOf<W extends { weight: number }>(queue: W[], maxWeight: number): W[] {
-  let weight = 0;
-  const end = queue.findIndex((waiter, index) => {
-    weight += waiter.weight;
-    return index > 0 && weight > maxWeight;
-  });
-  return queue.slice(0, end < 0 ? undefined : end);
 }
