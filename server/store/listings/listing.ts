@@ -39,7 +39,7 @@ const PAGE_WEIGHT = 6000;
 export const ROW_BUDGET = 5000;
 
 /** How many rows it may test to find its first item. Callers take an empty page for the end, so it should be rare. */
-const SEARCH_BUDGET = 100_000;
+const SEARCH_BUDGET = 20_000;
 
 const LAST_CHARACTER = "\u{10FFFF}";
 
