@@ -89,16 +89,18 @@ export function DialogForm({ verb, edit, note, asksOnly, onDone, children }: Dia
     >
       {children}
       {error !== undefined && <Problem error={error} describe={describeEditError} />}
-      <Group justify="end" gap="xs" wrap="nowrap">
-        <Text size="xs" c="dimmed" flex={1}>
+      <Group justify="end" gap="xs">
+        <Text size="xs" c="dimmed" flex="1 1 14em">
           {note}
         </Text>
-        <Button variant="default" onClick={close} data-autofocus={asksOnly || undefined}>
-          Go back
-        </Button>
-        <Button type="submit" disabled={!edit} aria-disabled={waits} aria-busy={isPending}>
-          {verb}
-        </Button>
+        <Group gap="xs">
+          <Button variant="default" onClick={close} data-autofocus={asksOnly || undefined}>
+            Go back
+          </Button>
+          <Button type="submit" disabled={!edit} aria-disabled={waits} aria-busy={isPending}>
+            {verb}
+          </Button>
+        </Group>
       </Group>
     </form>
   );

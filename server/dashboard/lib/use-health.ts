@@ -8,11 +8,12 @@ import { useListing } from "./use-listing.ts";
 
 export const useNodes = () => useQuery(rpc.listNodes, { namespace: useNamespace() });
 
-/** The checks cost more than other reads, so they are made less often, and again when a node comes or goes. */
+/** The checks cost more than other reads, so they are made less often, and again when a node or incident comes or goes. */
 export function useChecks() {
   const checks = useQuery(rpc.diagnose, { namespace: useNamespace() }, { refetchInterval: 30_000 });
   const members = useNodes().data?.nodes.map(({ name, live }) => `${name} ${live}`);
-  useDidUpdate(() => void checks.refetch({ cancelRefetch: false }), [members?.join()]);
+  const incidentCount = useOpenIncidents().data?.incidents.length;
+  useDidUpdate(() => void checks.refetch({ cancelRefetch: false }), [members?.join(), incidentCount]);
   return checks;
 }
 
