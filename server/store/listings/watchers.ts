@@ -21,17 +21,17 @@ export const watcherIsOpen = ({ dialect }: Session) => sql`
 
 export function listWatchers(session: Session, namespace: string, page: PageRequest): Listing<ListedWatcher> {
   const ranges = [sql`SCHED_NAME = ${namespace} AND ${watcherIsOpen(session)}`];
-  const load = loadBy("WATCHER_ID", (ids: number[]) => findWatchers(session, namespace, ids));
+  const load = loadBy("WATCHER_ID", (ids: number[]) => findWatchers(session, ids));
   return listFrom(session, [{ table: "DETENT_WATCHERS", index: "PRIMARY", ranges, order: ["WATCHER_ID"], load }], page);
 }
 
-async function findWatchers(session: Session, namespace: string, ids: number[]): Promise<Map<number, ListedWatcher>> {
+async function findWatchers(session: Session, ids: number[]): Promise<Map<number, ListedWatcher>> {
   const own = sql<Omit<ListedWatcher, "handlers">>`
     SELECT w.WATCHER_ID AS id, WORKER AS worker, INSTANCE_NAME AS node, CAPACITY AS capacity,
       CONNECT_TIME AS connectTime, COALESCE(busy.N, 0) AS executing
     FROM DETENT_WATCHERS w LEFT JOIN (
-      SELECT WATCHER_ID, COUNT(*) AS N FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_QUEUE")}
-      WHERE STATE = 'EXECUTING' AND SCHED_NAME = ${namespace} GROUP BY WATCHER_ID) busy ON busy.WATCHER_ID = w.WATCHER_ID
+      SELECT WATCHER_ID, COUNT(*) AS N FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_WATCHER")}
+      WHERE WATCHER_ID IN ${idList(ids)} GROUP BY WATCHER_ID) busy ON busy.WATCHER_ID = w.WATCHER_ID
     WHERE w.WATCHER_ID IN ${idList(ids)}`;
   const watchers = new Map<number, ListedWatcher>();
   for (const row of await rows(session, own)) watchers.set(row.id, { ...row, handlers: [] });
