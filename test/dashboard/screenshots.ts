@@ -139,11 +139,12 @@ for (const [prefix, viewport] of Object.entries(screens)) {
   await page.clock.setFixedTime(now);
   for (const [name, [address, then]] of Object.entries(shots)) {
     await page.goto(`${server.url}/${address}`, { waitUntil: "networkidle" });
-    await then?.(page);
+    await page.locator("main:has(.panel):not(:has([aria-busy=true]))").waitFor();
+    if (then) await then(page).then(() => page.locator("[role=dialog]:not(:has([aria-busy=true]))").waitFor());
     for (const colorScheme of ["light", "dark"] as const) {
       await page.emulateMedia({ colorScheme });
       await page.waitForTimeout(700);
-      await page.screenshot({ path: join(directory, `${prefix}${name}-${colorScheme}.png`) });
+      await page.screenshot({ path: join(directory, `${prefix}${name}-${colorScheme}.png`), animations: "disabled" });
     }
   }
 }
