@@ -4,7 +4,7 @@ import { serveDashboard } from "./dashboard.ts";
 import { metricsReader } from "./metrics.ts";
 import { type Backend, createRoutes } from "./routes.ts";
 import { ConnectCalls } from "./transport/connect.ts";
-import { isPlainGrpc, UnaryGrpcCalls } from "./transport/grpc.ts";
+import { GrpcCalls, isPlainGrpc } from "./transport/grpc.ts";
 import type { RequestHandler, Response } from "./transport/listener.ts";
 import { credentialsOf } from "./transport/peer.ts";
 import { RequestBudget } from "./transport/request-budget.ts";
@@ -16,12 +16,12 @@ export function createRequestHandler(backend: Backend): RequestHandler {
   const routes = createRoutes(backend);
   const budget = new RequestBudget(patience);
   const connectCalls = new ConnectCalls(budget, patience, logger);
-  const grpcCalls = new UnaryGrpcCalls(budget, patience, logger);
+  const grpcCalls = new GrpcCalls(budget, patience, logger);
 
   return (peer, request, response) => {
     if ("stream" in response && isPlainGrpc(peer.headers)) {
-      const unary = routes.unary.get(request.url ?? "");
-      if (unary) return grpcCalls.serve(unary, peer, response);
+      const plain = routes.plain.get(request.url ?? "");
+      if (plain) return grpcCalls.serve(plain, peer, response);
     }
 
     const [path = "/"] = (request.url ?? "/").split("?", 1);

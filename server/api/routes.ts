@@ -18,12 +18,12 @@ import { healthHandlers } from "./health.ts";
 import { incidentHandlers } from "./incidents.ts";
 import { readHandlers } from "./reads/index.ts";
 import { addReflection } from "./reflection.ts";
-import type { UnaryRpc } from "./transport/grpc.ts";
+import type { PlainRpc } from "./transport/grpc.ts";
 import type { Patience } from "./transport/patience.ts";
 import { credentialsOf, type Peer, peerOf } from "./transport/peer.ts";
 import { withLenientText } from "./transport/worker-reports.ts";
 import { workHandlers } from "./work.ts";
-import { type Unary, wrapHandlers } from "./wrap-handlers.ts";
+import { wrapHandlers } from "./wrap-handlers.ts";
 
 /** What the API is served from. */
 export interface Backend {
@@ -43,8 +43,8 @@ const PROBE_BYTES = 4096;
 export interface Routes {
   /** Every RPC, as Connect serves it. */
   all: Map<string, UniversalHandler>;
-  /** The unary RPCs again, for plain gRPC calls, which bypass Connect. */
-  unary: Map<string, UnaryRpc>;
+  /** The scheduler's RPCs again, for plain gRPC calls, which bypass Connect. */
+  plain: Map<string, PlainRpc>;
 }
 
 const callerKey = createContextKey<Caller | undefined>(undefined);
@@ -83,21 +83,20 @@ export function createRoutes(backend: Backend): Routes {
       }
     },
   });
-  const unary = new Map<string, UnaryRpc>();
+  const plain = new Map<string, PlainRpc>();
   for (const [declared, handle] of handlers) {
     const method = withLenientText(declared);
     const handleForConnect = (request: Message, context: HandlerContext) => handle(request, callOf(context));
     router.rpc(method, handleForConnect as never, { readMaxBytes: LIMITS.message_bytes });
-    if (method.methodKind !== "unary") continue;
-    unary.set(createMethodUrl("/", method), {
+    plain.set(createMethodUrl("/", method), {
       method,
-      handle: handle as Unary,
+      handle,
       authorize: (peer) => authorize(peer, method),
     });
   }
   router.service(Health, healthHandlers(engine, backend.stopping));
   addReflection(router, [SchedulerService, Health]);
-  return { all: new Map(router.handlers.map((handler) => [handler.requestPath, handler])), unary };
+  return { all: new Map(router.handlers.map((handler) => [handler.requestPath, handler])), plain };
 }
 
 function callOf(context: HandlerContext): Call {

@@ -1,4 +1,4 @@
-// Unary gRPC calls as they are on the wire, where a generated client would not let them go wrong.
+// Plain gRPC calls as they are on the wire, where a generated client would not let them go wrong.
 
 import { once } from "node:events";
 import http2 from "node:http2";
@@ -82,4 +82,17 @@ test.each(["cancels", "passes its deadline"])("an edit learns that its caller %s
   if (how === "cancels") stream.close(http2.constants.NGHTTP2_CANCEL);
   else expect(await status).toBe(Code.DeadlineExceeded);
   await expect.poll(() => signal.aborted).toBe(true);
+});
+
+test.each([
+  ["passes its deadline", Code.DeadlineExceeded],
+  ["outlasts its node", Code.Unavailable],
+])("a stream that %s gets its status after its messages", async (how, code) => {
+  const server = await serve();
+  const timeout = how === "passes its deadline" ? { "grpc-timeout": "2S" } : {};
+  const { stream, status } = open(server, { ":path": "/detent.v1.SchedulerService/WatchEvents", ...timeout });
+  stream.end(framed(new Uint8Array()));
+  await once(stream, "data");
+  if (how === "outlasts its node") await server.stop();
+  expect(await status).toBe(code);
 });

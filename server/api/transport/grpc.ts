@@ -1,5 +1,5 @@
-// Unary gRPC calls are answered here, straight on node:http2, because Connect takes about three times the CPU for
-// each. Such a call is one message each way, behind a five-byte prefix, with its status in the trailers:
+// Plain gRPC calls are answered here, straight on node:http2, because Connect takes about three times the CPU for each,
+// and more memory for each stream. Every message has a five-byte prefix, and the status is in the trailers:
 // https://github.com/grpc/grpc/blob/master/doc/PROTOCOL-HTTP2.md
 
 import type { Http2ServerResponse, IncomingHttpHeaders, ServerHttp2Stream } from "node:http2";
@@ -15,11 +15,11 @@ import type { Peer } from "./peer.ts";
 import { decodeBinary, PREFIX_BYTES, weighRequest } from "./request-body.ts";
 import type { RequestBudget, Reservation } from "./request-budget.ts";
 
-export interface UnaryRpc {
+export interface PlainRpc {
   method: DescMethod;
   /** Runs before the request is read. */
   authorize(peer: Peer): Promise<Caller>;
-  handle(request: Message, call: Call): Promise<unknown>;
+  handle(request: Message, call: Call): Promise<unknown> | AsyncIterable<unknown>;
 }
 
 const RESPONSE_HEADERS = { "content-type": "application/grpc+proto", "grpc-accept-encoding": "identity" };
@@ -36,7 +36,7 @@ export function isPlainGrpc(headers: IncomingHttpHeaders): boolean {
   return isBinary && method === "POST" && encoding === "identity";
 }
 
-export class UnaryGrpcCalls {
+export class GrpcCalls {
   readonly #budget: RequestBudget;
   readonly #patience: Patience;
   readonly #logger: Logger;
@@ -47,20 +47,23 @@ export class UnaryGrpcCalls {
     this.#logger = logger;
   }
 
-  serve(rpc: UnaryRpc, peer: Peer, response: Http2ServerResponse): void {
+  serve(rpc: PlainRpc, peer: Peer, response: Http2ServerResponse): void {
     this.#answer(rpc, peer, response).catch((error) => {
       this.#logger.debug({ err: error, method: rpc.method.name }, "a call broke off");
       response.destroy();
     });
   }
 
-  async #answer({ method, authorize, handle }: UnaryRpc, peer: Peer, response: Http2ServerResponse): Promise<void> {
+  async #answer({ method, authorize, handle }: PlainRpc, peer: Peer, response: Http2ServerResponse): Promise<void> {
     const { stream } = response;
     const budget = this.#budget;
     const reservation = budget.open(peer, () => stream.destroy(new Error("the peer is too slow")));
     peer.requireRoomForAnswer = () => budget.requireRoomForAnswer(reservation);
     const callerGone = new AbortController();
-    const deadline = startDeadline(stream, peer.headers);
+    const isUnary = method.methodKind === "unary";
+    const deadline = startDeadline(peer.headers, (error) =>
+      isUnary || canRespond(stream) ? sendError(stream, error) : callerGone.abort(error),
+    );
     let silence = cutOffAfterSilence(stream, this.#patience);
     let isAnswered = false;
     stream.once("close", () => {
@@ -75,10 +78,13 @@ export class UnaryGrpcCalls {
       const call = newCall(peer, await authorize(peer), callerGone.signal);
       const request = onlyMessageOf(await this.#readBody(stream, reservation, callerGone.signal));
       clearTimeout(silence);
-      await budget.admit(reservation, method, weighRequest(method, request), callerGone.signal);
+      const expansion = weighRequest(method, request);
+      if (!isUnary) budget.openStream(reservation, expansion.heapBytes);
+      await budget.admit(reservation, method, expansion, callerGone.signal);
       const answer = await handle(decodeBinary(method, request), call);
+      if (!isUnary) return await this.#stream(method, answer as AsyncIterable<unknown>, response, reservation);
       if (!canRespond(stream)) return;
-      const message = toBinary(method.output, create(method.output, answer as Message));
+      const message = encode(method, answer);
       budget.holdAnswer(reservation, message.length);
       sendMessage(response, message);
     } catch (error) {
@@ -87,11 +93,37 @@ export class UnaryGrpcCalls {
       isAnswered = true;
       budget.releaseRequest(reservation);
       clearTimeout(silence);
-      if (!callerGone.signal.aborted)
+      if (!stream.destroyed)
         silence = stream.readableEnded
           ? cutOffAfterSilence(stream, this.#patience)
           : setTimeout(() => stream.close(), DRAIN_MS).unref();
     }
+  }
+
+  /** An error before the first message is thrown. A later one ends the stream, in its trailers. */
+  async #stream(
+    method: DescMethod,
+    messages: AsyncIterable<unknown>,
+    response: Http2ServerResponse,
+    reservation: Reservation,
+  ): Promise<void> {
+    let hasBegun = false;
+    try {
+      for await (const message of messages) {
+        if (!hasBegun) {
+          if (!canRespond(response.stream)) return;
+          hasBegun = true;
+          this.#budget.releaseRequest(reservation);
+          response.writeHead(200, RESPONSE_HEADERS);
+        }
+        await writeFrame(response, frameOf(encode(method, message)), this.#patience);
+      }
+      response.addTrailers(STATUS_OK);
+    } catch (error) {
+      if (!hasBegun) throw error;
+      response.addTrailers(statusOf(toConnectError(error, method.name, this.#logger)));
+    }
+    response.end();
   }
 
   #readBody(stream: ServerHttp2Stream, reservation: Reservation, callerGone: AbortSignal): Promise<Buffer> {
@@ -115,10 +147,13 @@ export class UnaryGrpcCalls {
   }
 }
 
-function startDeadline(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): NodeJS.Timeout | undefined {
+function startDeadline(
+  headers: IncomingHttpHeaders,
+  onPassed: (error: ConnectError) => void,
+): NodeJS.Timeout | undefined {
   const { timeoutMs, error } = parseTimeout(headers["grpc-timeout"]?.toString() ?? null, LONGEST_TIMEOUT_MS);
   if (error || timeoutMs === undefined) return undefined;
-  return setTimeout(() => sendError(stream, new ConnectError("Deadline exceeded", Code.DeadlineExceeded)), timeoutMs);
+  return setTimeout(() => onPassed(new ConnectError("Deadline exceeded", Code.DeadlineExceeded)), timeoutMs);
 }
 
 function onlyMessageOf(body: Buffer): Buffer {
@@ -133,22 +168,44 @@ function canRespond(stream: ServerHttp2Stream): boolean {
   return !stream.destroyed && !stream.closed && !stream.headersSent;
 }
 
-function sendMessage(response: Http2ServerResponse, message: Uint8Array): void {
+function encode(method: DescMethod, message: unknown): Uint8Array {
+  return toBinary(method.output, create(method.output, message as Message));
+}
+
+function frameOf(message: Uint8Array): Buffer {
   const frame = Buffer.allocUnsafe(PREFIX_BYTES + message.length);
   frame.writeUInt8(0, 0);
   frame.writeUInt32BE(message.length, 1);
   frame.set(message, PREFIX_BYTES);
+  return frame;
+}
+
+function sendMessage(response: Http2ServerResponse, message: Uint8Array): void {
   response.addTrailers(STATUS_OK);
-  response.writeHead(200, RESPONSE_HEADERS).end(frame);
+  response.writeHead(200, RESPONSE_HEADERS).end(frameOf(message));
+}
+
+/** Resolves once the peer has made room for more, or has gone. One that reads nothing for too long is cut off. */
+async function writeFrame(response: Http2ServerResponse, frame: Buffer, patience: Patience): Promise<void> {
+  const { stream } = response;
+  if (stream.destroyed || stream.closed || response.write(frame)) return;
+  const silence = cutOffAfterSilence(stream, patience);
+  const { promise, resolve } = Promise.withResolvers<void>();
+  stream.on("drain", resolve).on("close", resolve);
+  await promise;
+  stream.off("drain", resolve).off("close", resolve);
+  clearTimeout(silence);
+}
+
+function statusOf(error: ConnectError): Record<string, string> {
+  // Connect escapes punctuation in the message too, which grpc-js clients would show still escaped.
+  return { ...Object.fromEntries(setTrailerStatus(new Headers(), error)), "grpc-message": encodeURI(error.rawMessage) };
 }
 
 /** An error is a response of headers alone, which gRPC calls "trailers-only". */
 function sendError(stream: ServerHttp2Stream, error: ConnectError): void {
   if (!canRespond(stream)) return;
-  const status = Object.fromEntries(setTrailerStatus(new Headers(), error));
-  // Connect escapes punctuation in the message too, which grpc-js clients would show still escaped.
-  status["grpc-message"] = encodeURI(error.rawMessage);
-  stream.respond({ ":status": 200, ...RESPONSE_HEADERS, ...status }, { endStream: true });
+  stream.respond({ ":status": 200, ...RESPONSE_HEADERS, ...statusOf(error) }, { endStream: true });
   // The stream closes only once the rest of the request has been read.
   stream.resume();
 }
