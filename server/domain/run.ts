@@ -28,6 +28,8 @@ export interface Attempt {
   endTime: number;
   outcome: AttemptOutcome;
   error?: string;
+  /** In place of a long `error`, while the run is live: its row in DETENT_ATTEMPT_ERRORS. */
+  errorId?: string;
   /** What the worker of a lost at-most-once attempt reported afterwards. */
   lateOutcome?: AttemptOutcome;
 }

@@ -5,6 +5,7 @@ import type { EndedRun, Run } from "../domain/run.ts";
 import { isLiveRun } from "../domain/run.ts";
 import type { Settings } from "../domain/settings.ts";
 import type { Trigger } from "../domain/trigger.ts";
+import { withLongErrors } from "../store/attempt-errors.ts";
 import { saveEditRecords } from "../store/audit.ts";
 import type { Session } from "../store/database.ts";
 import { saveHistory } from "../store/history.ts";
@@ -136,8 +137,9 @@ export class Transaction implements Session {
       const handler = this.handlers.get(trigger.jobId) ?? jobs.current(trigger.jobId, undefined)?.handler;
       return this.context.crowdRanks.next(trigger, handler ?? "");
     });
+    const history = await withLongErrors(this, ended);
     await saveRuns(this, runs);
-    await saveHistory(this, ended);
+    await saveHistory(this, history);
     await saveEditRecords(this, audit);
     this.signs.collect({ jobs, triggers, runs, ended, audit });
 

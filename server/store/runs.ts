@@ -3,6 +3,7 @@
 import { type RawBuilder, sql } from "kysely";
 import type { Run, RunDetail } from "../domain/run.ts";
 import { messageOf } from "../errors.ts";
+import { saveLongErrors, withoutLongErrors } from "./attempt-errors.ts";
 import { deleteRows, insertRows, updateRows } from "./bulk.ts";
 import { compactJson, parseObject } from "./columns.ts";
 import { idIsAmong } from "./conditions.ts";
@@ -59,7 +60,7 @@ function encodeRun(run: Run): RunRow {
     WORKER: run.worker,
     FIRED_TIME: run.startTime,
     IS_AWAITED: run.awaited ? 1 : 0,
-    DETAIL: compactJson(run.detail),
+    DETAIL: compactJson(withoutLongErrors(run)),
   };
 }
 
@@ -70,6 +71,7 @@ export async function saveRuns(tx: Session, runs: RowChanges<Run>): Promise<void
     .map(({ before, after }) => ({ id: after.seq, before: encodeRun(before), after: encodeRun(after) }));
   await updateRows(tx, "DETENT_RUNS", "RUN_SEQ", updates);
   await insertRows(tx, "DETENT_RUNS", runs.inserted().map(encodeRun));
+  await saveLongErrors(tx, runs);
   const expiries = [];
   for (const { before, after } of runs.all()) {
     const expiryTime = after?.attempt === 0 ? after.detail.expiryTime : undefined;

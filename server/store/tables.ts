@@ -236,6 +236,7 @@ export interface Tables {
   DETENT_EXPIRIES: { EXPIRY_TIME: number; RUN_SEQ: number; SCHED_NAME: string };
   DETENT_HISTORY: HistoryRow;
   DETENT_OUTPUT: OutputRow;
+  DETENT_ATTEMPT_ERRORS: { JOB_ID: number; SCHED_TIME: number; TRIGGER_ID: number; ERROR_ID: string; ERROR: string };
   QRTZ_CALENDARS: { SCHED_NAME: string; CALENDAR_NAME: string; CALENDAR: string };
   DETENT_GROUPS: PauseColumns & {
     SCHED_NAME: string;

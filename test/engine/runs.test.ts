@@ -36,6 +36,27 @@ onEachStore((t) => {
       expect(attempts).toHaveLength(waits.length + 1);
     });
 
+    test("long messages stand apart from a live run's row, each once, and are shown and kept whole", async () => {
+      const { worker, run } = await begin({ retry: { maxAttempts: 4 } });
+      const messages = ["a", "b", "a", "c"].map((letter) => `${letter}😀`.repeat(200));
+      const errors = async () => (await t.getRun(run)).attempts.map(({ error }) => error);
+      const count = async (from: string) => Number((await t.database.query(`SELECT COUNT(*) AS N FROM ${from}`))[0].N);
+      let attempt = run;
+      for (const [index, message] of messages.slice(0, 3).entries()) {
+        await worker.report(attempt, { failed: { message } });
+        expect(await errors()).toEqual(messages.slice(0, index + 1));
+        expect(JSON.stringify(await t.api.explain({ key: key("a") }))).toContain(message.slice(0, 30));
+        t.setClock((index + 1) * HOUR);
+        [attempt] = await worker.take();
+      }
+      expect([await count("DETENT_ATTEMPT_ERRORS"), await count("DETENT_RUNS WHERE DETAIL LIKE '%😀%'")]).toEqual([
+        2, 0,
+      ]);
+      await worker.report(attempt, { failed: { message: messages[3] } });
+      expect(await errors()).toEqual(messages);
+      expect(await count("DETENT_ATTEMPT_ERRORS")).toBe(0);
+    });
+
     test("a run that failed for good is retried on request, under its id and with fresh attempts", async () => {
       const { worker, run } = await begin({ retry: { maxAttempts: 2 } }, t.once(0, { data: { x: "1" } }));
       const retry = () => t.api.retryRuns({ runId: run.runId });

@@ -1,5 +1,6 @@
 // The phrases that explain's sentences are made of, as SQL. store/inspection/explain-joins.ts lists the rows' aliases.
 
+import type { Attempt } from "../../domain/run.ts";
 import type { Expressions } from "../../store/expressions.ts";
 import { clusterFacts, type Focus } from "../../store/inspection/explain-joins.ts";
 
@@ -20,6 +21,7 @@ export function factsOf(expressions: Expressions, focus: Focus) {
   const skipCount = `COALESCE(${jsonInteger("h.DETAIL", "skipped.count")}, 1)`;
   const lastSkip = jsonInteger("h.DETAIL", "skipped.last");
 
+  const lastAttempt = (field: keyof Attempt) => jsonTextOfLast("r.DETAIL", "attempts", field);
   return {
     ...focus,
     ...clusterFacts(focus),
@@ -34,7 +36,10 @@ export function factsOf(expressions: Expressions, focus: Focus) {
     trigger: say`${"t.TRIGGER_GROUP"}/${"t.TRIGGER_NAME"}`,
     liveRunId: runId("r"),
     liveRun: say`The run for ${time("r.SCHED_TIME")}`,
-    lastAttempt: (field: "outcome" | "error") => jsonTextOfLast("r.DETAIL", "attempts", field),
+    lastOutcome: lastAttempt("outcome"),
+    lastError: `COALESCE(${lastAttempt("error")}, (
+      SELECT ae.ERROR FROM DETENT_ATTEMPT_ERRORS ae WHERE ae.JOB_ID = r.JOB_ID AND ae.SCHED_TIME = r.SCHED_TIME
+        AND ae.TRIGGER_ID = r.TRIGGER_ID AND ae.ERROR_ID = ${lastAttempt("errorId")}))`,
     endedRunId: runId("h"),
     endedRun: say`The run for ${time("h.SCHED_TIME")}`,
     endedReason: `COALESCE(h.REASON, 'no reason was given')`,

@@ -91,7 +91,7 @@ function stoppedRules({ say, time, pause, now, at, dueTime, handler, trigger, no
 }
 
 function liveRunRules(facts: Facts): Rule[] {
-  const { say, time, now, handler, liveRun: run, lastAttempt, watchers, capacity, inUse, executing } = facts;
+  const { say, time, now, handler, liveRun: run, lastOutcome, watchers, capacity, inUse, executing } = facts;
   const queued = "r.STATE = 'QUEUED'";
   const isFull = `${inUse} >= ${capacity}`;
   const rules: Rule[] = [
@@ -117,7 +117,7 @@ function liveRunRules(facts: Facts): Rule[] {
       when: `${queued} AND r.DUE_TIME > ${now} AND r.ATTEMPT > 0`,
       cause: "WAITING_TO_RETRY",
       summary: say`${run} will be delivered again at ${time("r.DUE_TIME")}: attempt ${"r.ATTEMPT"} ${`
-        CASE ${lastAttempt("outcome")} WHEN 'snoozed' THEN 'was snoozed' WHEN 'timedOut' THEN 'timed out'
+        CASE ${lastOutcome} WHEN 'snoozed' THEN 'was snoozed' WHEN 'timedOut' THEN 'timed out'
           WHEN 'lost' THEN 'lost its worker' ELSE 'failed' END`}.`,
       next: say`Wait, or see its attempts with "detent runs get ${facts.liveRunId}".`,
     },

@@ -5,13 +5,13 @@ import { type Rule, rulesOf } from "./rules.ts";
 
 /** Sentences that are NULL where they do not apply. */
 function evidenceOf(facts: Facts): string[] {
-  const { say, time, trigger, handler, watchers, inUse, capacity, lastAttempt, lastCheckIn, noLiveNode } = facts;
+  const { say, time, trigger, handler, watchers, inUse, capacity, lastError, lastCheckIn, noLiveNode } = facts;
   const only = (condition: string, sentence: string) => `CASE WHEN ${condition} THEN ${sentence} END`;
   const lastFire = `COALESCE(${say`, and last fired for ${time("t.PREV_FIRE_TIME")}`}, ', and has never fired')`;
   const cron = `COALESCE(${say` (${"t.CRON_EXPRESSION"} in ${"t.TIME_ZONE_ID"})`}, '')`;
   return [
     say`The run ${facts.liveRunId} is ${"r.STATE"}; attempts so far: ${"r.ATTEMPT"}.`,
-    say`Its last attempt reported: ${lastAttempt("error")}`,
+    say`Its last attempt reported: ${lastError}`,
     say`The trigger ${trigger}${cron} is ${"t.TRIGGER_STATE"}${lastFire}.`,
     say`Its next fire time is ${time("t.NEXT_FIRE_TIME")}.`,
     say`It does not fire at the times that the calendar ${"t.CALENDAR_NAME"} excludes.`,

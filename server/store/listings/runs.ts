@@ -10,6 +10,7 @@ import {
   type Run,
   runId,
 } from "../../domain/run.ts";
+import { withLongErrors } from "../attempt-errors.ts";
 import { allOf, equals, keyIsAmong } from "../conditions.ts";
 import { idList, rows, type Session, textList } from "../database.ts";
 import { decodeEndedRun } from "../history.ts";
@@ -121,13 +122,15 @@ function occurrenceOf({ JOB_ID, TRIGGER_ID, SCHED_TIME }: RowKey): Occurrence {
 }
 
 const runFinder =
-  <Row, Decoded>(table: string, decode: (row: Row) => Decoded) =>
+  <Row, Decoded extends Run | EndedRun>(table: string, decode: (row: Row) => Decoded) =>
   async (session: Session, where: unknown): Promise<{ run: Decoded; jobKey: Key }[]> => {
     const query = sql<Row & JobKeyColumns>`
       SELECT x.*, j.JOB_GROUP, j.JOB_NAME FROM ${sql.raw(table)} x LEFT JOIN DETENT_JOBS j ON j.JOB_ID = x.JOB_ID
       WHERE ${where}`;
-    return (await rows(session, query)).map((row) => ({
-      run: decode(row),
+    const found = await rows(session, query);
+    const runs = await withLongErrors(session, found.map(decode));
+    return found.map((row, index) => ({
+      run: runs[index] as Decoded,
       jobKey: { group: row.JOB_GROUP ?? "", name: row.JOB_NAME ?? "" },
     }));
   };
