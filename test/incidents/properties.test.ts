@@ -3,7 +3,7 @@
 import { expect, test } from "vitest";
 import { Random } from "../chaos/random.ts";
 import { DAY, type Json, key, type Node, onEachStore, range } from "../engine/support.ts";
-import { seedsOf } from "../model/seeds.ts";
+import { LONG, seedsOf } from "../model/seeds.ts";
 import { CALM, FAILED, listen, NO_RETRY } from "./support.ts";
 
 const JOBS = range(14).map((n) => ({
@@ -17,7 +17,7 @@ const MOST_OPENED_IN_CALM = 13;
 
 onEachStore((t) => {
   // MariaDB locks as MySQL does, and troubles.test.ts runs each statement on it.
-  test.skipIf(t.store === "mariadb" && !process.env.MODEL_SEEDS).for(seedsOf("1"))("seed %i", async (seed) => {
+  test.skipIf(t.store === "mariadb" && !process.env.MODEL_SEEDS).for(seedsOf("1"))("seed %i", LONG, async (seed) => {
     const random = new Random(seed, t.store);
     const apis = [t.api, (await t.addNode()).api] as Node["api"][];
     const notices = await listen(t);
