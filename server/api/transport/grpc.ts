@@ -25,6 +25,8 @@ export interface PlainRpc {
 const RESPONSE_HEADERS = { "content-type": "application/grpc+proto", "grpc-accept-encoding": "identity" };
 /** A call that is refused before its request has ended counts toward no limit, so it is closed after this long. */
 const DRAIN_MS = 250;
+/** Node would keep 64 KiB for each stream that is not being read. */
+const UNSENT_BYTES = 8 * 1024;
 const STATUS_OK = { "grpc-status": "0" };
 /** A longer delay would make setTimeout fire at once, so a later deadline counts as none. */
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
@@ -188,12 +190,13 @@ function sendMessage(response: Http2ServerResponse, message: Uint8Array): void {
 /** Resolves once the peer has made room for more, or has gone. One that reads nothing for too long is cut off. */
 async function writeFrame(response: Http2ServerResponse, frame: Buffer, patience: Patience): Promise<void> {
   const { stream } = response;
-  if (stream.destroyed || stream.closed || response.write(frame)) return;
-  const silence = cutOffAfterSilence(stream, patience);
+  if (stream.destroyed || stream.closed) return;
   const { promise, resolve } = Promise.withResolvers<void>();
-  stream.on("drain", resolve).on("close", resolve);
+  if (response.write(frame, () => resolve()) && stream.writableLength <= UNSENT_BYTES) return;
+  const silence = cutOffAfterSilence(stream, patience);
+  stream.on("close", resolve);
   await promise;
-  stream.off("drain", resolve).off("close", resolve);
+  stream.off("close", resolve);
   clearTimeout(silence);
 }
 
