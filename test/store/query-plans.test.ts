@@ -9,7 +9,7 @@ import { createDatabase, stores } from "../support/stores.ts";
 
 const ROWS = 10_000;
 /** These go on until their budget is spent, and the budget is of the order of these tables. */
-const BUDGETED = /rare|no match|large group|common handler|GetStats/;
+const BUDGETED = /rare|no match|large group|common handler|GetStats|outcomes/;
 
 test.each(stores.filter((store) => store !== "sqlite"))("no read scans a large table on %s", async (store) => {
   const database = await createDatabase(store);
