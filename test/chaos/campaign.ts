@@ -21,14 +21,15 @@ const OVERRUN = 3;
 const bursts = { topology: "single", flags: ["--bursts"], mixedRunsPerSecond: 100 };
 const group = { topology: "group", flags: [], mixedRunsPerSecond: 200 };
 const standby = { topology: "standby", flags: [], mixedRunsPerSecond: 400 };
-const SHAPES = [bursts, group, bursts, bursts, standby, bursts, bursts, bursts, bursts, bursts];
+/** A seed's last digit chooses among these. */
+const SHAPES = [group, bursts, bursts, bursts, standby, bursts, bursts, bursts, bursts, bursts];
 
 const options = program
   .name("npm run chaos:long --")
   .description("Runs the fault harness with one seed after another. Only seeds that pass count toward the totals.")
   .option("--faults <n>", "the total of faults to reach", whole, 1_000)
   .option("--runs <n>", "the total of runs to reach, of those delivered while faults went on", whole, 5_000_000)
-  .option("--seed <n>", "the first seed", whole, randomInt(1, 1_000_000))
+  .option("--seed <n>", "the first seed", whole, randomInt(1, 100_000) * SHAPES.length)
   .option("--seed-faults <n>", "the faults of each seed", whole, 70)
   .option("--seed-seconds <n>", "the time over which they are spread", whole, 180)
   .option("--parallel <n>", "how many clusters run at once, so that one works while another is down", whole, 2)
@@ -88,8 +89,8 @@ async function runSeeds(lane: number): Promise<void> {
   // Clusters that start together would also be idle together.
   await sleep((lane * OVERHEAD_S * 1_000) / options.parallel);
   while (!isReached() && (begun === 0 || process.uptime() + seedS <= options.minutes * 60)) {
-    const index = begun++;
-    await runSeed(options.seed + index, SHAPES[index % SHAPES.length]);
+    const seed = options.seed + begun++;
+    await runSeed(seed, SHAPES[seed % SHAPES.length]);
   }
 }
 

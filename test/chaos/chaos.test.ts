@@ -27,12 +27,13 @@ test.runIf(canStartMysql())("the promises hold through one fault of every kind",
     longestSpellMs: 3_000,
   };
   const log = (line: string) => appendFileSync(join(directory, "faults.log"), `${new Date().toISOString()} ${line}\n`);
-  const { evidence, injected } = await runChaos({ ...options, directory, log });
+  const { evidence, injected, seenAhead } = await runChaos({ ...options, directory, log });
 
   expect(check(evidence).slice(0, 20), `the logs are in ${directory}`).toEqual([]);
   expect(new Set(injected).size).toBe(kinds);
   expect(new Set(evidence.deliveries.map((delivery) => delivery.runId)).size).toBeGreaterThanOrEqual(options.runs);
   expect(new Set(evidence.plans.flatMap(({ edit }) => edit ?? []))).toEqual(new Set(Object.keys(EDITS)));
+  expect(seenAhead.length, "runs that were committed ahead").toBeGreaterThan(0);
   expect(catchPlantedFaults(evidence)).toEqual(KINDS);
   rmSync(directory, { recursive: true });
 });

@@ -17,7 +17,7 @@ export interface ChaosOptions extends NemesisOptions {
 
 const SETTLE_LIMIT_MS = 600_000;
 const PUNCTUAL_GAP_MS = 2_500;
-const BURSTS_AT_ONCE = 2;
+const BURSTS_AT_ONCE = 3;
 
 /** Runs a cluster under load and faults, lets it settle, and returns what its clients saw. */
 export async function runChaos(options: ChaosOptions) {

@@ -18,6 +18,7 @@ const CLOCK_OFFSETS_MS = [0, 300_000, -3_600_000];
 const WORKERS = [
   [MIXED, BURSTS],
   [MIXED, BURSTS],
+  [MIXED, BURSTS],
   [MIXED, PUNCTUAL],
   [MIXED, PUNCTUAL],
 ];
@@ -73,7 +74,7 @@ export type Node = Member & { index: number; toDatabase: FaultProxy; fromClients
 
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 
-/** Three nodes with three different clocks, four workers, and MySQL. */
+/** Three nodes with three different clocks, five workers, and MySQL. */
 export async function startCluster(directory: string, topology: Topology) {
   const mysql = await startServers(topology);
   const database = await createSchema(mysql.primary.url);

@@ -70,12 +70,13 @@ export class Load {
     await Promise.all(rounds);
   }
 
-  /** Begins each round when the first job of the one before it has ended. */
+  /** Begins each round when the first job of the one before it has fired. */
   async backToBack(workload: Workload): Promise<void> {
     while (!this.isEnding) {
       const { group, caller } = await this.round(workload);
       const key = { group, name: `${group}-0` };
-      while (!this.isEnding && (await caller.call("getJob", { key }))) await sleep(250);
+      const isFiring = async () => (await caller.call("getJob", { key }))?.triggers.some((each) => each.nextFireTime);
+      while (!this.isEnding && (await isFiring())) await sleep(200);
     }
   }
 

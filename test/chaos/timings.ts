@@ -44,8 +44,8 @@ export function everySecond(after: number): Timing {
 
 export const catchUp = interval(MisfirePolicy.CATCH_UP);
 
-/** Twenty slots that are all due at once. */
-export const backlog = (now: number): Timing => interval(MisfirePolicy.CATCH_UP, 1_000, 20)(now - 20_000);
+/** Five slots that are all due at once. */
+export const backlog = (now: number): Timing => interval(MisfirePolicy.CATCH_UP, 100, 5)(now - 500);
 
 /** An end time cuts it off after its fourth slot. */
 export function endingEarly(start: number): Timing {

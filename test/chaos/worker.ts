@@ -93,9 +93,8 @@ async function handle({ token, attempt, data }: FiredRun, held: Set<string>, fin
   finished.push({ token, succeeded: attempt > Number(data.failures ?? 0), permanent: "permanent" in data, held });
 }
 
-/** Results go to another node than the one that sent the runs. */
-async function report(namespace: string, finished: Finished[]): Promise<void> {
-  const caller = new Caller({ urls, first: home + 1, namespace, onSurprise });
+async function report({ namespace, reportsHome }: Watching, finished: Finished[]): Promise<void> {
+  const caller = new Caller({ urls, first: reportsHome ? home : home + 1, namespace, onSurprise });
   while (!stopping || unanswered > 0) {
     if (finished.length < RESULTS_PER_CALL) await sleep(25);
     const batch = finished.splice(0, RESULTS_PER_CALL);
@@ -120,10 +119,7 @@ console.log("ready");
 await Promise.race(
   watching.flatMap((each) => {
     const finished: Finished[] = [];
-    return [
-      report(each.namespace, finished),
-      ...Array.from({ length: each.streams ?? 1 }, () => watch(each, finished)),
-    ];
+    return [report(each, finished), ...Array.from({ length: each.streams ?? 1 }, () => watch(each, finished))];
   }),
 );
 process.exit();

@@ -11,6 +11,8 @@ export interface Watching {
   capacity: number;
   /** Each has a connection of its own. Default 1. */
   streams?: number;
+  /** Sends results to the node that sent the runs. By default they go to another, which costs more. */
+  reportsHome?: boolean;
 }
 
 export interface Workload extends Watching {
@@ -105,7 +107,8 @@ export const BURSTS: Workload = {
   name: "burst",
   namespace: "bursts",
   handler: "burst",
-  capacity: 4_000,
+  capacity: 10_000,
+  reportsHome: true,
   leadMs: [0, 0],
   round: [{ count: 1_000, timing: backlog }],
 };
