@@ -13,14 +13,15 @@ import { printTable, tally } from "./tables.ts";
 
 const MAIN = fileURLToPath(new URL("main.ts", import.meta.url));
 /** Starting, settling and checking take about this much beyond a seed's faults. */
-const OVERHEAD_S = 60;
+const OVERHEAD_S = 80;
+const SHORTEST_SEED_S = 60;
 /** A seed is ended once it has taken this many times as long as it should. */
 const OVERRUN = 3;
 
 /** Bursts make most of the runs, and go to a lone server, since replicating them would double their cost. */
-const bursts = { topology: "single", flags: ["--bursts"], mixedRunsPerSecond: 100 };
-const group = { topology: "group", flags: [], mixedRunsPerSecond: 200 };
-const standby = { topology: "standby", flags: [], mixedRunsPerSecond: 400 };
+const bursts = { topology: "single", flags: ["--bursts"], mixedRunsPerSecond: 40 };
+const group = { topology: "group", flags: [], mixedRunsPerSecond: 100 };
+const standby = { topology: "standby", flags: [], mixedRunsPerSecond: 200 };
 /** A seed's last digit chooses among these. */
 const SHAPES = [group, bursts, bursts, bursts, standby, bursts, bursts, bursts, bursts, bursts];
 
@@ -30,10 +31,10 @@ const options = program
   .option("--faults <n>", "the total of faults to reach", whole, 1_000)
   .option("--runs <n>", "the total of runs to reach, of those delivered while faults went on", whole, 5_000_000)
   .option("--seed <n>", "the first seed", whole, randomInt(1, 100_000) * SHAPES.length)
-  .option("--seed-faults <n>", "the faults of each seed", whole, 70)
-  .option("--seed-seconds <n>", "the time over which they are spread", whole, 180)
+  .option("--seed-faults <n>", "the faults of each seed", whole, 90)
+  .option("--seed-seconds <n>", "the time over which they are spread", whole, 240)
   .option("--parallel <n>", "how many clusters run at once, so that one works while another is down", whole, 2)
-  .option("--minutes <n>", "begin no seed that should end later than this", whole, 120)
+  .option("--minutes <n>", "cut the last seeds short, so as to end by about then", whole, 120)
   .parse()
   .opts();
 
@@ -47,12 +48,13 @@ const total = () => ({
   runs: passed.reduce((sum, { runs }) => sum + runs, 0),
 });
 const isReached = () => total().faults >= options.faults && total().runs >= options.runs;
-const seedS = options.seedSeconds + OVERHEAD_S;
+const secondsLeft = () => Math.floor(options.minutes * 60 - process.uptime() - OVERHEAD_S);
 
 async function runSeed(seed: number, { topology, flags, mixedRunsPerSecond }: typeof bursts): Promise<void> {
   const own = join(directory, String(seed));
   mkdirSync(own);
-  const { seedFaults: faults, seedSeconds: seconds } = options;
+  const seconds = Math.min(options.seedSeconds, Math.max(SHORTEST_SEED_S, secondsLeft()));
+  const faults = Math.ceil((options.seedFaults * seconds) / options.seedSeconds);
   const values = { seed, faults, seconds, runs: mixedRunsPerSecond * seconds, topology };
   const args = [...Object.entries(values).flatMap(([name, value]) => [`--${name}`, String(value)]), ...flags];
   const [file, startedAt] = [join(own, "summary.json"), Date.now()];
@@ -60,7 +62,7 @@ async function runSeed(seed: number, { topology, flags, mixedRunsPerSecond }: ty
   const child = startChild(process.execPath, [MAIN, ...args, "--json", file], { env: { ...process.env, TMPDIR: own } });
   const output = createWriteStream(join(own, "output.log"));
   for (const stream of [child.process.stdout, child.process.stderr]) stream.on("data", (text) => output.write(text));
-  const limit = setTimeout(child.kill, seedS * OVERRUN * 1_000);
+  const limit = setTimeout(child.kill, (seconds + OVERHEAD_S) * OVERRUN * 1_000);
   const code = await child.exited.finally(() => clearTimeout(limit));
   await new Promise((resolve) => output.end(resolve));
 
@@ -88,7 +90,7 @@ async function runSeed(seed: number, { topology, flags, mixedRunsPerSecond }: ty
 async function runSeeds(lane: number): Promise<void> {
   // Clusters that start together would also be idle together.
   await sleep((lane * OVERHEAD_S * 1_000) / options.parallel);
-  while (!isReached() && (begun === 0 || process.uptime() + seedS <= options.minutes * 60)) {
+  while (!isReached() && (begun === 0 || secondsLeft() >= SHORTEST_SEED_S)) {
     const seed = options.seed + begun++;
     await runSeed(seed, SHAPES[seed % SHAPES.length]);
   }

@@ -17,6 +17,8 @@ export interface ChaosOptions extends NemesisOptions {
 
 const SETTLE_LIMIT_MS = 600_000;
 const PUNCTUAL_GAP_MS = 2_500;
+/** Runs and edits that come one at a time share no commits, and would take much of the CPU from the bursts. */
+const PUNCTUAL_GAP_BESIDE_BURSTS_MS = 15_000;
 const BURSTS_AT_ONCE = 3;
 
 /** Runs a cluster under load and faults, lets it settle, and returns what its clients saw. */
@@ -35,9 +37,9 @@ export async function runChaos(options: ChaosOptions) {
     const rounds = Math.ceil(runs / CERTAIN_RUNS_PER_ROUND);
     const [injected, seenAhead] = await Promise.all([
       faults,
-      sampleRunsAhead(cluster, load),
+      sampleRunsAhead(cluster, load, bursts ? 1_000 : 200),
       load.atPace(MIXED, (seconds * 1_000) / rounds, rounds),
-      load.atPace(PUNCTUAL, PUNCTUAL_GAP_MS),
+      load.atPace(PUNCTUAL, bursts ? PUNCTUAL_GAP_BESIDE_BURSTS_MS : PUNCTUAL_GAP_MS),
       ...Array.from({ length: bursts ? BURSTS_AT_ONCE : 0 }, () => load.backToBack(BURSTS)),
     ]);
     log("waiting for the last runs to end");
@@ -64,11 +66,11 @@ export async function runChaos(options: ChaosOptions) {
 }
 
 /** Looks now and then for runs that are stored before their time, which no client can see. Gives each one's job and slot. */
-async function sampleRunsAhead(cluster: Cluster, load: Load): Promise<{ job: string; at: number }[]> {
+async function sampleRunsAhead(cluster: Cluster, load: Load, gapMs: number): Promise<{ job: string; at: number }[]> {
   const query = `SELECT JOB_NAME AS job, r.SCHED_TIME AS at FROM DETENT_RUNS r JOIN DETENT_JOBS j USING (JOB_ID)
     WHERE r.SCHED_NAME = ? AND r.SCHED_TIME > UNIX_TIMESTAMP(NOW(3)) * 1000`;
   const seen = [];
-  for (; !load.isEnding; await sleep(200)) {
+  for (; !load.isEnding; await sleep(gapMs)) {
     // A fault may have taken MySQL away, which is the only excuse.
     const found = await cluster.query(query, [PUNCTUAL.namespace]).catch((error) => {
       if (error.sqlState?.startsWith("42")) throw error;
