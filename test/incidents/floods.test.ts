@@ -32,6 +32,23 @@ onEachStore((t) => {
     expect(await t.count("DETENT_TROUBLES")).toBe(0);
   });
 
+  test("nodes that race open an incident once, and close it once", async () => {
+    const [notices, worker] = [await listen(t), await t.worker()];
+    await Promise.all([t.addNode(), t.addNode()]);
+    const onEachNode = (call: (api: Json, node: number) => unknown) =>
+      Promise.all(t.nodes.map(({ api }, node) => call(api, node)));
+    for (const round of range(4)) {
+      await scheduleMany(3, t.once(0), undefined, `round-${round}`);
+      const runs = await worker.take();
+      await onEachNode((api, node) => api.completeRuns({ results: [{ token: runs[node].token, ...FAILED }] }));
+      const found = await incidents();
+      expect(found).toMatchObject([{ jobCount: "3" }]);
+      expect(events(await notices.read())).toEqual(["opened"]);
+      await onEachNode((api) => api.closeIncident({ id: found[0].id }));
+      expect(events(await notices.read())).toEqual(["resolved"]);
+    }
+  });
+
   test("a few failed one-shots stay open among successes, and name a job that is still in trouble", async () => {
     const worker = await t.worker();
     await scheduleMany(6, t.once(0));

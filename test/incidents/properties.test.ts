@@ -38,17 +38,18 @@ onEachStore((t) => {
       await t.schedule(name, [], fields, { replace: true });
       failures.set(name, failures.get(name) ?? 0);
     }
-    /** Each result goes to both nodes at once, as when a worker reconnects. */
+    /** The nodes get their shares of the results at once, and then each other's, as when a worker reconnects. */
     async function run(names: string[], fails: () => boolean): Promise<void> {
       for (const name of names) await t.api.runJob({ key: key(name) });
-      const sent = (await worker.take()).flatMap(({ token, jobKey: { name } }) => {
+      const results = (await worker.take()).map(({ token, jobKey: { name } }) => {
         const isFailure = fails();
         failures.set(name, isFailure ? (failures.get(name) ?? 0) + 1 : 0);
-        return apis.map((api) =>
-          api.completeRuns({ results: [{ token, ...(isFailure ? FAILED : { succeeded: {} }) }] }),
-        );
+        return { token, ...(isFailure ? FAILED : { succeeded: {} }) };
       });
-      await Promise.all(sent);
+      const shares = [0, 1].map((share) => results.filter((_, index) => index % 2 === share));
+      for (const order of [shares, shares.toReversed()]) {
+        await Promise.all(order.map((share, node) => share.length > 0 && apis[node]?.completeRuns({ results: share })));
+      }
     }
     async function membersOf(incidents: Json[]): Promise<string[]> {
       const ids = incidents.map(({ id }) => id).join() || "NULL";
