@@ -10,6 +10,7 @@ export const POLL: Pace = { intervalMs: 100, restFactor: 4, maxIntervalMs: 1000 
 /** While peers store work that is due at once, and for a while after, polls come this often instead. */
 const QUICK_POLL: Pace = { ...POLL, intervalMs: 10 };
 const QUICK_FOR_MS = 2000;
+const MOST_POLLED_QUICKLY = 200;
 /** A bounded poll looks back this far, in this many of the busiest namespaces. */
 const LOOK_BACK_MS = 1000;
 const MOST_BOUNDED = 20;
@@ -32,6 +33,8 @@ export class Poller {
   /** The namespaces that had a trigger due soon at the last poll. */
   #busy: string[] = [];
   #quickUntil = 0;
+  /** How many namespaces the last poll read. */
+  #lastSize = 0;
   /** On the monotonic clock. */
   #wholePollAt = 0;
   #boundedPollMs = 0;
@@ -50,7 +53,7 @@ export class Poller {
   }
 
   get pace(): Pace {
-    return performance.now() < this.#quickUntil ? QUICK_POLL : POLL;
+    return performance.now() < this.#quickUntil && this.#lastSize <= MOST_POLLED_QUICKLY ? QUICK_POLL : POLL;
   }
 
   quicken(): void {
@@ -61,6 +64,7 @@ export class Poller {
   async read(withAgendas: Iterable<string>): Promise<Outlook> {
     const chosen = await this.scope.choose(withAgendas);
     const namespaces = await this.#readNamespaces(chosen);
+    this.#lastSize = namespaces.length;
     if (!chosen) this.scope.noteCount(namespaces.length);
     const handlers = namespaces.flatMap(({ namespace, hasQueuedRuns }) => {
       const watchers = hasQueuedRuns ? [...this.#watchers.takingWork(namespace)] : [];
