@@ -37,22 +37,27 @@ export interface NamespaceStatus {
   hasIncidents: 1 | null;
 }
 
-/** With `share`, pauses, limits and calendars cannot change until the transaction ends. */
+/**
+ * Each table that the statement opens has a cost, so the fields about the node are read only by a transaction that
+ * `starts` attempts, and the memory only by one that `edits`. With `starts`, settings cannot change until it ends.
+ */
 export async function readNamespaceStatus(
   tx: Session,
   namespace: string,
   node: string,
-  share: boolean,
+  { starts, edits }: { starts: boolean; edits: boolean },
 ): Promise<NamespaceStatus | undefined> {
+  const ofNode = sql`
+    (SELECT INSTANCE_NAME FROM DETENT_NODES WHERE INSTANCE_NAME = ${node}) AS node,
+    (SELECT WATCHER_ID FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND CHANGE_TIME = ${UNNOTICED} LIMIT 1) AS unnoticedWatcher`;
+  const memory = sql`(SELECT FORGOTTEN_THROUGH FROM DETENT_MEMORY WHERE SCHED_NAME = ${namespace})`;
   const query = sql<NamespaceStatus>`
     SELECT ${tx.dialect.now} AS now, SETTINGS_VERSION AS settingsVersion,
       (SELECT OBSERVED_UNTIL FROM DETENT_JOURNAL_HEADS WHERE SCHED_NAME = ${namespace}) AS observedUntil,
-      (SELECT INSTANCE_NAME FROM DETENT_NODES WHERE INSTANCE_NAME = ${node}) AS node,
-      (SELECT WATCHER_ID FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND CHANGE_TIME = ${UNNOTICED} LIMIT 1) AS unnoticedWatcher,
       (SELECT 1 FROM DETENT_INCIDENTS ${tx.dialect.use("IDX_INCIDENTS_NAMESPACE")}
        WHERE SCHED_NAME = ${namespace} AND CLOSED_TIME = 0 LIMIT 1) AS hasIncidents,
-      (SELECT FORGOTTEN_THROUGH FROM DETENT_MEMORY WHERE SCHED_NAME = ${namespace}) AS forgottenThrough
-    FROM DETENT_NAMESPACES WHERE SCHED_NAME = ${namespace} ${share ? tx.dialect.forShare : sql``}`;
+      ${starts ? ofNode : sql`NULL AS node, NULL AS unnoticedWatcher`}, ${edits ? memory : sql`NULL`} AS forgottenThrough
+    FROM DETENT_NAMESPACES WHERE SCHED_NAME = ${namespace} ${starts ? tx.dialect.forShare : sql``}`;
   return (await rows(tx, query))[0];
 }
 
