@@ -176,7 +176,10 @@ export async function transact<T>(
       mode === "create"
         ? shareJobAccess(session, namespace)
         : mode !== "edit" || lockJobAccess(session, namespace, context.name),
-      readNamespaceStatus(session, namespace, context.name, { starts: mode === "start", edits: mode === "edit" || mode === "create" }),
+      readNamespaceStatus(session, namespace, context.name, {
+        starts: mode === "start",
+        edits: mode === "edit" || mode === "create",
+      }),
     ]);
     if (!hasLock || !status) return NO_NAMESPACE;
     context.clock.observe(status.now);

@@ -57,7 +57,9 @@ test.for(snippetsIn("json"))("the request at $place is accepted", async ({ code 
   }
 });
 
-test.runIf(hasPrograms("curl")).for(snippetsIn("sh"))("the command at $place is answered", async ({ code }) => {
+const curlCommands = snippetsIn("sh").filter(({ code }) => code.includes("curl"));
+
+test.runIf(hasPrograms("curl")).for(curlCommands)("the command at $place is answered", async ({ code }) => {
   const { address } = await serve({ clock: () => NOW });
   const finished = await run("sh", ["-ec", code.replaceAll("localhost:7420", address)]);
   expect(finished).toMatchObject({ code: 0, stderr: "" });

@@ -110,6 +110,7 @@ onEachStore((t) => {
     const { resumeToken } = old.messages[0].hello;
     const resumed = await t.follow("watchTriggers", { handlers: ["work"], capacity: 10, resumeToken }, other.api);
     await t.schedule("j", t.once(0));
+    await t.settle();
     await until(() => resumed.messages.some((message) => message.fired.length > 0));
     expect(old.messages.flatMap((message) => message.fired)).toEqual([]);
   });

@@ -9,13 +9,14 @@ import { FULL, LIMIT, seconds } from "./length.ts";
 import { hasNginx, startNginx } from "./nginx.ts";
 
 describe.runIf(stores.includes("mysql")).concurrent("cluster", LIMIT, () => {
-  test.for(["holdingDueTriggers", "commitOfAcquire"] as const)(
+  test.for(["holdingDueTriggers", "commitOfAcquire", "commitOfFire"] as const)(
     "A stalls at %s; B fires the trigger; A goes on: one run",
     async (moment, { rig, expect }) => {
       const database = await rig.database();
       const [a, b] = await Promise.all([rig.proxiedNode(database), rig.node(database)]);
       const client = rig.client(b);
-      const seenByA = await rig.worker([a]);
+      // For a worker with room to spare, a trigger is fired ahead of its time, and never left ACQUIRED.
+      const seenByA = await rig.worker([a], moment === "commitOfAcquire" ? 1 : 100);
       await client.scheduleJob(job("tick", { interval: { every: "1s" }, misfire: { policy: "catch_up" } }));
       const freeze = () => a.kill("SIGSTOP").then(() => "forward" as const);
       expect(await a.proxy.intercept(moments[moment], freeze)).toBe(true);
