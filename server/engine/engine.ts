@@ -141,8 +141,8 @@ export class Engine {
       () => fireLoop.poll(),
     );
     loop("trim", { intervalMs: Math.max(1000, Math.min(30_000, retention.historyMs / 10)) }, () => janitor.trim());
-    loop("waiting runs", { intervalMs: 1000, restFactor: 30 }, () => this.incidents.findWaitingRuns());
-    loop("review troubles", costly(1000), () => this.incidents.review());
+    loop("waiting runs", { intervalMs: 3000, restFactor: 30 }, () => this.incidents.findWaitingRuns());
+    loop("review troubles", costly(3000), () => this.incidents.review());
     loop("trim incidents", { intervalMs: 60_000 }, () => this.incidents.trim(janitor.retention.failuresMs));
     loop("backlog", costly(BUCKET_MS), () => stats.measureBacklog());
     loop("stats", { intervalMs: 2000 }, () => stats.save());

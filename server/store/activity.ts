@@ -10,17 +10,18 @@ export async function saveActivity(tx: Session, namespace: string, id: number): 
   );
 }
 
-/** The namespaces that were active after a time, and the next page of all the others. */
+/** The namespaces that were active after a time, and a page of all the others if one is asked for. */
 export async function findNamespacesToPoll(
   session: Session,
   activeAfter: number,
-  page: { after: string; size: number },
+  page?: { after: string; size: number },
 ): Promise<{ active: string[]; page: string[] }> {
+  const others = page
+    ? sql`UNION ALL SELECT * FROM (
+        SELECT SCHED_NAME, 0 FROM DETENT_NAMESPACES WHERE SCHED_NAME > ${page.after} ORDER BY SCHED_NAME LIMIT ${page.size}) page`
+    : sql``;
   const query = sql<{ namespace: string; isActive: number }>`
-    SELECT SCHED_NAME AS namespace, 1 AS isActive FROM DETENT_ACTIVITY WHERE ACTIVE_TIME > ${activeAfter}
-    UNION ALL
-    SELECT * FROM (
-      SELECT SCHED_NAME, 0 FROM DETENT_NAMESPACES WHERE SCHED_NAME > ${page.after} ORDER BY SCHED_NAME LIMIT ${page.size}) page`;
+    SELECT SCHED_NAME AS namespace, 1 AS isActive FROM DETENT_ACTIVITY WHERE ACTIVE_TIME > ${activeAfter} ${others}`;
   const found = await rows(session, query);
   const named = (isActive: number) => found.filter((row) => row.isActive === isActive).map((row) => row.namespace);
   return { active: named(1), page: named(0) };

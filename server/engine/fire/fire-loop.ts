@@ -59,7 +59,7 @@ export class FireLoop {
     const expected = clock.now();
     const { namespaces, queues } = await this.poller.read(this.#agendas.keys());
     const now = namespaces[0]?.now ?? expected;
-    clock.observe(now);
+    if (namespaces.length > 0) clock.observe(now);
     if (now < expected - CLOCK_STEP_MS) for (const namespace of this.#agendas.keys()) this.#forget(namespace);
     this.isBehind = false;
     for (const { namespace, fireTime, lockedByPeerAt } of namespaces) {

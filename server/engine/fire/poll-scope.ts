@@ -4,8 +4,9 @@ import type { Context } from "../context.ts";
 
 /** Up to this many namespaces, each poll reads them all. Announcements begin at half of it. */
 const FEW_NAMESPACES = 100;
-/** How many idle namespaces each poll looks over, to find what an operator has changed in SQL. */
-const SWEEP_SIZE = 20;
+/** So many idle namespaces are looked over so often, to find what an operator has changed in SQL. */
+const SWEEP_SIZE = 25;
+const SWEEP_EVERY_MS = 500;
 const ANNOUNCED_WITHIN_MS = 2.5 * ANNOUNCE_EVERY_MS;
 /** A namespace is polled from this long before something is due there. */
 export const SOON_MS = 2000;
@@ -21,6 +22,8 @@ export class PollScope {
   readonly #activeUntil = new Map<string, number>();
   #areFew = true;
   #sweptThrough = "";
+  /** On the monotonic clock. */
+  #sweepAt = 0;
   #trimAt = 0;
 
   constructor(context: Context) {
@@ -55,9 +58,10 @@ export class PollScope {
       await db.transaction((tx) => deleteActivity(tx, now - ANNOUNCEMENTS_KEPT_MS));
     }
     if (this.#areFew) return undefined;
-    const sweep = { after: this.#sweptThrough, size: SWEEP_SIZE };
+    const sweep = performance.now() >= this.#sweepAt ? { after: this.#sweptThrough, size: SWEEP_SIZE } : undefined;
+    if (sweep) this.#sweepAt = performance.now() + SWEEP_EVERY_MS;
     const { active, page } = await findNamespacesToPoll(db, now - ANNOUNCED_WITHIN_MS, sweep);
-    this.#sweptThrough = page[SWEEP_SIZE - 1] ?? "";
+    if (sweep) this.#sweptThrough = page[SWEEP_SIZE - 1] ?? "";
     return new Set([...busy, ...this.#activeUntil.keys(), ...active, ...page]);
   }
 }
