@@ -29,19 +29,19 @@ export async function measureLoudProgram(bytes: number, log: "fast" | "slow" | "
   await detent.scheduleJob({ job: { key: "loud", handler: "loud" }, triggers: [{ once: { at: new Date() } }] });
   const ended = () => Array.fromAsync(detent.listRuns({ states: ["succeeded"] }));
   const { runId } = await waitUntilUp(worker, async () => (await sleep(200).then(ended))[0]);
-  const [{ output, outputBytes, duration }] = (await detent.getRun({ runId })).run.attempts;
-  return { output, outputBytes, duration, before, after: { worker: await peakMb(worker), node: await peakMb(node) } };
+  const [{ output, outputSize, duration }] = (await detent.getRun({ runId })).run.attempts;
+  return { output, outputSize, duration, before, after: { worker: await peakMb(worker), node: await peakMb(node) } };
 }
 
 if (import.meta.main) {
   for (const log of ["fast", "slow"] as const) {
-    const { output, outputBytes, duration, before, after } = await measureLoudProgram(
+    const { output, outputSize, duration, before, after } = await measureLoudProgram(
       Number(process.argv[2] ?? 1e9),
       log,
     );
     const lines = output.trimEnd().split("\n");
     console.log(
-      `${log} log: ${outputBytes} bytes in ${duration} ms; kept ${Buffer.byteLength(output)}, from "${lines[0]}" to "${lines.at(-1)}"; ` +
+      `${log} log: ${outputSize} bytes in ${duration} ms; kept ${Buffer.byteLength(output)}, from "${lines[0]}" to "${lines.at(-1)}"; ` +
         `peak MB of the worker ${before.worker} → ${after.worker}, of the node ${before.node} → ${after.node}`,
     );
   }

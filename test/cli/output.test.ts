@@ -70,8 +70,8 @@ describe.concurrent("detent runs output", () => {
   test.for(["slow", "closed"] as const)(
     "has both ends of a loud program whose worker's log is %s",
     async (log, { expect }) => {
-      const { output, outputBytes } = await measureLoudProgram(20e6, log);
-      expect(outputBytes).toBe(20e6 + 22);
+      const { output, outputSize } = await measureLoudProgram(20e6, log);
+      expect(outputSize).toBe(20e6 + 22);
       expect(output).toMatch(/^first line\nfiller[^[]+\[… \d+ bytes left out …\][^[]+\nlast line\n$/);
     },
   );

@@ -53,7 +53,8 @@ test("tokens sign in, roles are told apart, and a revoked token or a stopped nod
   await signIn(` Bearer ${reader} `);
   await panel(page, "Explanation").toContain("Not due");
   const usable = () => page.locator("[data-action]:enabled").count();
-  expect([await page.locator("[data-action]").count(), await usable()]).toEqual([6, 0]);
+  await expect.poll(() => page.locator("[data-action]").count()).toBe(6);
+  expect(await usable()).toBe(0);
   expect(page.url()).not.toContain(reader);
   expect(await page.evaluate("JSON.stringify(localStorage)")).not.toContain(reader);
 

@@ -23,8 +23,8 @@ onEachStore((t) => {
     const [again] = await worker.take();
     for (const _ of range(2)) await worker.report(again, { succeeded: {}, output: "second" });
     expect((await t.getRun(run)).attempts).toMatchObject([
-      { output: "first\0try\n", outputBytes: "10" },
-      { output: "second", outputBytes: "6" },
+      { output: "first\0try\n", outputSize: "10" },
+      { output: "second", outputSize: "6" },
     ]);
     expect(JSON.stringify(await t.runs())).not.toContain("second");
   });
@@ -52,7 +52,7 @@ onEachStore((t) => {
     await send(run, chunk(6, "too late"));
     expect(await outputs(run)).toEqual(["é1234"]);
     const next = await t.api.getRun({ runId: run.runId, outputCursor: first.outputCursor });
-    expect(next.run.attempts).toMatchObject([{ output: "234", outputBytes: "6" }]);
+    expect(next.run.attempts).toMatchObject([{ output: "234", outputSize: "6" }]);
     const last = await t.api.getRun({ runId: run.runId, outputCursor: next.outputCursor });
     expect(last.run.attempts).toMatchObject([{ output: "" }]);
     expect(await refusal(t.api.getRun({ runId: run.runId, outputCursor: "x" }))).toMatch(/^InvalidArgument/);

@@ -37,7 +37,7 @@ export async function toRunWithOutput(
     positions.push(`${size.leaseId}:${writtenBytes}`);
     const attempt = run.attempts.find(({ number }) => number === numbers.get(size.leaseId));
     if (!attempt) continue;
-    attempt.outputBytes = BigInt(writtenBytes);
+    attempt.outputSize = BigInt(writtenBytes);
     attempt.output = output ? outputText(output, seen.get(size.leaseId) ?? 0) : "";
   }
   return { run, outputCursor: positions.join() };

@@ -37,7 +37,7 @@ export function addOutputCommand(runs: Command, runId: (text: string) => string)
           if (only && attempts.length === 0)
             throw new CliError(`run ${runId} lists no attempt ${only}`, ExitCode.notFound);
           printer.endLine();
-          if (!attempts.some(({ outputBytes }) => outputBytes)) warn("No output.");
+          if (!attempts.some(({ outputSize }) => outputSize)) warn("No output.");
           if (follow && run.endTime) warn(`Run ${runId} has ended: ${showWord(RunState, run.state)}.`);
           return;
         }

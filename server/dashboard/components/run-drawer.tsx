@@ -104,7 +104,7 @@ function AttemptDetails({ attempt }: { attempt: Attempt }) {
         {attempt.error && <pre>{attempt.error}</pre>}
         {attempt.output && (
           <section aria-label={`Output of attempt ${attempt.number}`}>
-            <h3>Output, {counted(attempt.outputBytes, "byte")}</h3>
+            <h3>Output, {counted(attempt.outputSize, "byte")}</h3>
             <div className="output">
               <pre>{attempt.output}</pre>
             </div>

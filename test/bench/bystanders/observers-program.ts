@@ -3,6 +3,7 @@
 
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Code, ConnectError } from "@connectrpc/connect";
 import pMap from "p-map";
 import { Detent } from "../../../sdk/index.ts";
 import { connectTo } from "../../support/client.ts";
@@ -23,13 +24,22 @@ function connect(i: number) {
 }
 
 async function observe(i: number) {
-  const messages = connect(i).watchEvents(habit === "filtering" ? { handler: "nobody" } : {});
-  const reader = messages[Symbol.asyncIterator]();
-  await reader.next();
+  const client = connect(i);
+  const open = (cursor = "") => client.watchEvents({ handler: habit === "filtering" ? "nobody" : "", cursor });
+  const reader = open()[Symbol.asyncIterator]();
+  let { cursor } = (await reader.next()).value;
   if (habit === "stalled") return reader;
+  // One process that decodes for a hundred can miss its pings' answers, and must then resume, as any observer does.
   void (async () => {
-    for await (const { events } of { [Symbol.asyncIterator]: () => reader }) {
-      for (const { handler } of events) if (handler === handlerName(0)) seen[i]++;
+    for (let messages = { [Symbol.asyncIterator]: () => reader }; ; messages = open(cursor)) {
+      try {
+        for await (const message of messages) {
+          for (const { handler } of message.events) if (handler === handlerName(0)) seen[i]++;
+          cursor = message.cursor;
+        }
+      } catch (error) {
+        if (ConnectError.from(error).code !== Code.Unavailable) throw error;
+      }
     }
   })();
   return reader;
