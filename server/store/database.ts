@@ -96,6 +96,7 @@ export class Database implements Session {
 
   /** Set when a test moves time by hand. */
   readonly manualClock: (() => number) | undefined;
+  #isClosed = false;
 
   constructor(dialect: Dialect, manualClock?: () => number) {
     if (manualClock) Object.defineProperty(dialect, "now", { get: () => sql.lit(manualClock()) });
@@ -115,6 +116,8 @@ export class Database implements Session {
   async transaction<T>(work: (tx: Session) => Promise<T>, { retries = true } = {}): Promise<T> {
     const giveUpAt = retries ? performance.now() + RETRY_FOR_MS : 0;
     for (let attempt = 1; ; attempt++) {
+      // Edits can still be queued when a node stops. Their callers should try another.
+      if (this.#isClosed) throw new DatabaseError("this node has stopped");
       try {
         return await this.q.transaction().execute(async (q) => work(await sessionOn(q, this.dialect)));
       } catch (error) {
@@ -125,6 +128,7 @@ export class Database implements Session {
   }
 
   close(): Promise<void> {
+    this.#isClosed = true;
     return this.q.destroy();
   }
 }
