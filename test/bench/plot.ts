@@ -10,15 +10,20 @@ if (!input) throw new Error("Give the file that `npm run bench -- --json FILE` w
 const results: Results = JSON.parse(readFileSync(input, "utf8"));
 
 const GROUPS = {
+  "A one-shot job's whole life: stored, run and tidied": {
+    Detent: "whole-life",
+    "db-scheduler": "db-scheduler:whole-life",
+    Quartz: "quartz:whole-life",
+  },
   "One-shot jobs due at once, fired and completed": {
-    "Detent, gRPC": "burst",
-    "Detent, JSON": "burst-json",
+    Detent: "burst",
     "db-scheduler": "db-scheduler:burst",
     Quartz: "quartz:burst",
   },
   "Cron jobs due at once, fired and completed": { Detent: "cron-burst", Quartz: "quartz:cron-burst" },
   "Scheduling, one job a call": {
-    Detent: "schedule",
+    "Detent, SDK": "schedule-by-sdk",
+    "Detent, gRPC": "schedule",
     "db-scheduler": "db-scheduler:schedule",
     Quartz: "quartz:schedule",
   },

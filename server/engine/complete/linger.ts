@@ -3,6 +3,8 @@ import type { Watchers } from "../dispatch/watchers.ts";
 import { hasEffects, type Report } from "./record-results.ts";
 
 const LINGER_MS = 100;
+/** More calls than this would save little, and answering them together would delay the next delivery. */
+const MOST_CALLS = 25;
 /** A worker's calls count as a flow while they are no further apart than this. */
 const FLOW_GAP_MS = 20;
 /** A worker whose flow stopped while its calls lingered may have been waiting for them. None lingers for this long. */
@@ -24,7 +26,7 @@ export class Linger {
   readonly #flows = new WeakMap<Watcher, Flow>();
   /** The flows that have calls lingering, each with a timer that notices when it stops. */
   readonly #silences = new Map<Flow, NodeJS.Timeout>();
-  #gate: (PromiseWithResolvers<void> & { timer: NodeJS.Timeout }) | undefined;
+  #gate: (PromiseWithResolvers<void> & { timer: NodeJS.Timeout; calls: number }) | undefined;
 
   constructor(watchers: Watchers) {
     this.#watchers = watchers;
@@ -48,8 +50,10 @@ export class Linger {
       this.#open();
     };
     this.#silences.set(flow, this.#silences.get(flow)?.refresh() ?? setTimeout(backOff, FLOW_GAP_MS));
-    this.#gate ??= { ...Promise.withResolvers(), timer: setTimeout(() => this.#open(), LINGER_MS) };
-    return this.#gate.promise;
+    this.#gate ??= { ...Promise.withResolvers(), timer: setTimeout(() => this.#open(), LINGER_MS), calls: 0 };
+    const { promise } = this.#gate;
+    if (++this.#gate.calls === MOST_CALLS) this.#open();
+    return promise;
   }
 
   #patientHolder(namespace: string, { result, lease }: Report): Watcher | undefined {

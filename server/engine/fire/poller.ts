@@ -8,7 +8,7 @@ import { PollScope, SOON_MS } from "./poll-scope.ts";
 /** How soon a node notices what another has stored. */
 export const POLL: Pace = { intervalMs: 100, restFactor: 4, maxIntervalMs: 1000 };
 /** While peers store work that is due at once, and for a while after, polls come this often instead. */
-const QUICK_POLL: Pace = { ...POLL, intervalMs: 10 };
+const QUICK_POLL: Pace = { ...POLL, intervalMs: 7 };
 const QUICK_FOR_MS = 2000;
 const MOST_POLLED_QUICKLY = 200;
 /** A bounded poll looks back this far, in this many of the busiest namespaces. */
