@@ -12,7 +12,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file detent/v1/schedule.proto.
  */
 export const file_detent_v1_schedule: GenFile = /*@__PURE__*/
-  fileDesc("ChhkZXRlbnQvdjEvc2NoZWR1bGUucHJvdG8SCWRldGVudC52MSI2CgxPbmNlU2NoZWR1bGUSJgoCYXQYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wImgKEEludGVydmFsU2NoZWR1bGUSKAoFZXZlcnkYASABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SGQoMcmVwZWF0X2NvdW50GAIgASgFSACIAQFCDwoNX3JlcGVhdF9jb3VudCI1CgxDcm9uU2NoZWR1bGUSEgoKZXhwcmVzc2lvbhgBIAEoCRIRCgl0aW1lX3pvbmUYAiABKAkisAEKGENhbGVuZGFySW50ZXJ2YWxTY2hlZHVsZRINCgVldmVyeRgBIAEoBRIlCgR1bml0GAIgASgOMhcuZGV0ZW50LnYxLkNhbGVuZGFyVW5pdBIRCgl0aW1lX3pvbmUYAyABKAkSIgoaZHJpZnRfd2l0aF9kYXlsaWdodF9zYXZpbmcYBCABKAgSJwofc2tpcF9kYXlfaWZfaG91cl9kb2VzX25vdF9leGlzdBgFIAEoCCLeAQoTRGFpbHlXaW5kb3dTY2hlZHVsZRIoCgVldmVyeRgBIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIZChFzdGFydF90aW1lX29mX2RheRgCIAEoCRIXCg9lbmRfdGltZV9vZl9kYXkYAyABKAkSKgoMZGF5c19vZl93ZWVrGAQgAygOMhQuZGV0ZW50LnYxLkRheU9mV2VlaxIRCgl0aW1lX3pvbmUYBSABKAkSGQoMcmVwZWF0X2NvdW50GAYgASgFSACIAQFCDwoNX3JlcGVhdF9jb3VudCKVAQoHTWlzZmlyZRIoCgZwb2xpY3kYASABKA4yGC5kZXRlbnQudjEuTWlzZmlyZVBvbGljeRIsCgl0aHJlc2hvbGQYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SMgoPY2F0Y2hfdXBfd2luZG93GAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIuYECghDYWxlbmRhchIMCgRuYW1lGAEgASgJEhMKC2Rlc2NyaXB0aW9uGAIgASgJEhEKCXRpbWVfem9uZRgDIAEoCRIMCgRiYXNlGAQgASgJEi4KB2hvbGlkYXkYCiABKAsyGy5kZXRlbnQudjEuQ2FsZW5kYXIuSG9saWRheUgAEiwKBmFubnVhbBgLIAEoCzIaLmRldGVudC52MS5DYWxlbmRhci5Bbm51YWxIABIsCgZ3ZWVrbHkYDCABKAsyGi5kZXRlbnQudjEuQ2FsZW5kYXIuV2Vla2x5SAASLgoHbW9udGhseRgNIAEoCzIbLmRldGVudC52MS5DYWxlbmRhci5Nb250aGx5SAASKgoFZGFpbHkYDiABKAsyGS5kZXRlbnQudjEuQ2FsZW5kYXIuRGFpbHlIABIoCgRjcm9uGA8gASgLMhguZGV0ZW50LnYxLkNhbGVuZGFyLkNyb25IABoYCgdIb2xpZGF5Eg0KBWRhdGVzGAEgAygJGhwKBkFubnVhbBISCgptb250aF9kYXlzGAEgAygJGjQKBldlZWtseRIqCgxkYXlzX29mX3dlZWsYASADKA4yFC5kZXRlbnQudjEuRGF5T2ZXZWVrGiAKB01vbnRobHkSFQoNZGF5c19vZl9tb250aBgBIAMoBRpLCgVEYWlseRIZChFzdGFydF90aW1lX29mX2RheRgBIAEoCRIXCg9lbmRfdGltZV9vZl9kYXkYAiABKAkSDgoGaW52ZXJ0GAMgASgIGhoKBENyb24SEgoKZXhwcmVzc2lvbhgBIAEoCUILCglleGNsdXNpb24q2QEKDENhbGVuZGFyVW5pdBIdChlDQUxFTkRBUl9VTklUX1VOU1BFQ0lGSUVEEAASGAoUQ0FMRU5EQVJfVU5JVF9TRUNPTkQQARIYChRDQUxFTkRBUl9VTklUX01JTlVURRACEhYKEkNBTEVOREFSX1VOSVRfSE9VUhADEhUKEUNBTEVOREFSX1VOSVRfREFZEAQSFgoSQ0FMRU5EQVJfVU5JVF9XRUVLEAUSFwoTQ0FMRU5EQVJfVU5JVF9NT05USBAGEhYKEkNBTEVOREFSX1VOSVRfWUVBUhAHKtgBCglEYXlPZldlZWsSGwoXREFZX09GX1dFRUtfVU5TUEVDSUZJRUQQABIWChJEQVlfT0ZfV0VFS19NT05EQVkQARIXChNEQVlfT0ZfV0VFS19UVUVTREFZEAISGQoVREFZX09GX1dFRUtfV0VETkVTREFZEAMSGAoUREFZX09GX1dFRUtfVEhVUlNEQVkQBBIWChJEQVlfT0ZfV0VFS19GUklEQVkQBRIYChREQVlfT0ZfV0VFS19TQVRVUkRBWRAGEhYKEkRBWV9PRl9XRUVLX1NVTkRBWRAHKrcCCg1NaXNmaXJlUG9saWN5Eh4KGk1JU0ZJUkVfUE9MSUNZX1VOU1BFQ0lGSUVEEAASHAoYTUlTRklSRV9QT0xJQ1lfRklSRV9PTkNFEAESFwoTTUlTRklSRV9QT0xJQ1lfU0tJUBACEhsKF01JU0ZJUkVfUE9MSUNZX0NBVENIX1VQEAMSKgomTUlTRklSRV9QT0xJQ1lfTk9XX1dJVEhfRVhJU1RJTkdfQ09VTlQQBBIrCidNSVNGSVJFX1BPTElDWV9OT1dfV0lUSF9SRU1BSU5JTkdfQ09VTlQQBRIrCidNSVNGSVJFX1BPTElDWV9ORVhUX1dJVEhfRVhJU1RJTkdfQ09VTlQQBhIsCihNSVNGSVJFX1BPTElDWV9ORVhUX1dJVEhfUkVNQUlOSU5HX0NPVU5UEAdCPAoNZGV2LmRldGVudC52MVABWh1kZXRlbnQvZ2VuL2RldGVudC92MTtkZXRlbnR2MaoCCURldGVudC5WMWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChhkZXRlbnQvdjEvc2NoZWR1bGUucHJvdG8SCWRldGVudC52MSI2CgxPbmNlU2NoZWR1bGUSJgoCYXQYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wImgKEEludGVydmFsU2NoZWR1bGUSKAoFZXZlcnkYASABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SGQoMcmVwZWF0X2NvdW50GAIgASgFSACIAQFCDwoNX3JlcGVhdF9jb3VudCI1CgxDcm9uU2NoZWR1bGUSEgoKZXhwcmVzc2lvbhgBIAEoCRIRCgl0aW1lX3pvbmUYAiABKAkisAEKGENhbGVuZGFySW50ZXJ2YWxTY2hlZHVsZRINCgVldmVyeRgBIAEoBRIlCgR1bml0GAIgASgOMhcuZGV0ZW50LnYxLkNhbGVuZGFyVW5pdBIRCgl0aW1lX3pvbmUYAyABKAkSIgoaZHJpZnRfd2l0aF9kYXlsaWdodF9zYXZpbmcYBCABKAgSJwofc2tpcF9kYXlfaWZfaG91cl9kb2VzX25vdF9leGlzdBgFIAEoCCLeAQoTRGFpbHlXaW5kb3dTY2hlZHVsZRIoCgVldmVyeRgBIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIZChFzdGFydF90aW1lX29mX2RheRgCIAEoCRIXCg9lbmRfdGltZV9vZl9kYXkYAyABKAkSKgoMZGF5c19vZl93ZWVrGAQgAygOMhQuZGV0ZW50LnYxLkRheU9mV2VlaxIRCgl0aW1lX3pvbmUYBSABKAkSGQoMcmVwZWF0X2NvdW50GAYgASgFSACIAQFCDwoNX3JlcGVhdF9jb3VudCI1ChJSZWN1cnJlbmNlU2NoZWR1bGUSDAoEcnVsZRgBIAEoCRIRCgl0aW1lX3pvbmUYAiABKAkilQEKB01pc2ZpcmUSKAoGcG9saWN5GAEgASgOMhguZGV0ZW50LnYxLk1pc2ZpcmVQb2xpY3kSLAoJdGhyZXNob2xkGAIgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjIKD2NhdGNoX3VwX3dpbmRvdxgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiLmBAoIQ2FsZW5kYXISDAoEbmFtZRgBIAEoCRITCgtkZXNjcmlwdGlvbhgCIAEoCRIRCgl0aW1lX3pvbmUYAyABKAkSDAoEYmFzZRgEIAEoCRIuCgdob2xpZGF5GAogASgLMhsuZGV0ZW50LnYxLkNhbGVuZGFyLkhvbGlkYXlIABIsCgZhbm51YWwYCyABKAsyGi5kZXRlbnQudjEuQ2FsZW5kYXIuQW5udWFsSAASLAoGd2Vla2x5GAwgASgLMhouZGV0ZW50LnYxLkNhbGVuZGFyLldlZWtseUgAEi4KB21vbnRobHkYDSABKAsyGy5kZXRlbnQudjEuQ2FsZW5kYXIuTW9udGhseUgAEioKBWRhaWx5GA4gASgLMhkuZGV0ZW50LnYxLkNhbGVuZGFyLkRhaWx5SAASKAoEY3JvbhgPIAEoCzIYLmRldGVudC52MS5DYWxlbmRhci5Dcm9uSAAaGAoHSG9saWRheRINCgVkYXRlcxgBIAMoCRocCgZBbm51YWwSEgoKbW9udGhfZGF5cxgBIAMoCRo0CgZXZWVrbHkSKgoMZGF5c19vZl93ZWVrGAEgAygOMhQuZGV0ZW50LnYxLkRheU9mV2VlaxogCgdNb250aGx5EhUKDWRheXNfb2ZfbW9udGgYASADKAUaSwoFRGFpbHkSGQoRc3RhcnRfdGltZV9vZl9kYXkYASABKAkSFwoPZW5kX3RpbWVfb2ZfZGF5GAIgASgJEg4KBmludmVydBgDIAEoCBoaCgRDcm9uEhIKCmV4cHJlc3Npb24YASABKAlCCwoJZXhjbHVzaW9uKtkBCgxDYWxlbmRhclVuaXQSHQoZQ0FMRU5EQVJfVU5JVF9VTlNQRUNJRklFRBAAEhgKFENBTEVOREFSX1VOSVRfU0VDT05EEAESGAoUQ0FMRU5EQVJfVU5JVF9NSU5VVEUQAhIWChJDQUxFTkRBUl9VTklUX0hPVVIQAxIVChFDQUxFTkRBUl9VTklUX0RBWRAEEhYKEkNBTEVOREFSX1VOSVRfV0VFSxAFEhcKE0NBTEVOREFSX1VOSVRfTU9OVEgQBhIWChJDQUxFTkRBUl9VTklUX1lFQVIQByrYAQoJRGF5T2ZXZWVrEhsKF0RBWV9PRl9XRUVLX1VOU1BFQ0lGSUVEEAASFgoSREFZX09GX1dFRUtfTU9OREFZEAESFwoTREFZX09GX1dFRUtfVFVFU0RBWRACEhkKFURBWV9PRl9XRUVLX1dFRE5FU0RBWRADEhgKFERBWV9PRl9XRUVLX1RIVVJTREFZEAQSFgoSREFZX09GX1dFRUtfRlJJREFZEAUSGAoUREFZX09GX1dFRUtfU0FUVVJEQVkQBhIWChJEQVlfT0ZfV0VFS19TVU5EQVkQByq3AgoNTWlzZmlyZVBvbGljeRIeChpNSVNGSVJFX1BPTElDWV9VTlNQRUNJRklFRBAAEhwKGE1JU0ZJUkVfUE9MSUNZX0ZJUkVfT05DRRABEhcKE01JU0ZJUkVfUE9MSUNZX1NLSVAQAhIbChdNSVNGSVJFX1BPTElDWV9DQVRDSF9VUBADEioKJk1JU0ZJUkVfUE9MSUNZX05PV19XSVRIX0VYSVNUSU5HX0NPVU5UEAQSKwonTUlTRklSRV9QT0xJQ1lfTk9XX1dJVEhfUkVNQUlOSU5HX0NPVU5UEAUSKwonTUlTRklSRV9QT0xJQ1lfTkVYVF9XSVRIX0VYSVNUSU5HX0NPVU5UEAYSLAooTUlTRklSRV9QT0xJQ1lfTkVYVF9XSVRIX1JFTUFJTklOR19DT1VOVBAHQjwKDWRldi5kZXRlbnQudjFQAVodZGV0ZW50L2dlbi9kZXRlbnQvdjE7ZGV0ZW50djGqAglEZXRlbnQuVjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * Fires once. A time in the past fires at once.
@@ -346,6 +346,61 @@ export const DailyWindowScheduleSchema: GenMessage<DailyWindowSchedule, {jsonTyp
   messageDesc(file_detent_v1_schedule, 4);
 
 /**
+ * Fires at the occurrences of an iCalendar recurrence rule (RFC 5545).
+ *
+ * @generated from message detent.v1.RecurrenceSchedule
+ */
+export type RecurrenceSchedule = Message<"detent.v1.RecurrenceSchedule"> & {
+  /**
+   * Required. A rule such as "FREQ=MONTHLY;BYDAY=2TU,4TU;BYHOUR=9;BYMINUTE=0", with or without "RRULE:", in any case.
+   * It may come with DTSTART, EXDATE and RDATE lines, or within a whole VEVENT. INTERVAL and COUNT count from the
+   * rule's start, which also supplies the day and time that the rule leaves out. That start is DTSTART, else the
+   * trigger's `start_time`, else the time at which the trigger is first stored. Reads give the rule in a standard form.
+   *
+   * @generated from field: string rule = 1;
+   */
+  rule: string;
+
+  /**
+   * An IANA name, or an offset such as "GMT+08:00". When absent, the zone of DTSTART, or else UTC.
+   *
+   * @generated from field: string time_zone = 2;
+   */
+  timeZone: string;
+};
+
+/**
+ * Fires at the occurrences of an iCalendar recurrence rule (RFC 5545).
+ *
+ * @generated from message detent.v1.RecurrenceSchedule
+ */
+export type RecurrenceScheduleJson = {
+  /**
+   * Required. A rule such as "FREQ=MONTHLY;BYDAY=2TU,4TU;BYHOUR=9;BYMINUTE=0", with or without "RRULE:", in any case.
+   * It may come with DTSTART, EXDATE and RDATE lines, or within a whole VEVENT. INTERVAL and COUNT count from the
+   * rule's start, which also supplies the day and time that the rule leaves out. That start is DTSTART, else the
+   * trigger's `start_time`, else the time at which the trigger is first stored. Reads give the rule in a standard form.
+   *
+   * @generated from field: string rule = 1;
+   */
+  rule?: string;
+
+  /**
+   * An IANA name, or an offset such as "GMT+08:00". When absent, the zone of DTSTART, or else UTC.
+   *
+   * @generated from field: string time_zone = 2;
+   */
+  timeZone?: string;
+};
+
+/**
+ * Describes the message detent.v1.RecurrenceSchedule.
+ * Use `create(RecurrenceScheduleSchema)` to create a new message.
+ */
+export const RecurrenceScheduleSchema: GenMessage<RecurrenceSchedule, {jsonType: RecurrenceScheduleJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_schedule, 5);
+
+/**
  * What happens to occurrences that could not fire on time. Whatever does not run is recorded as skipped.
  *
  * @generated from message detent.v1.Misfire
@@ -406,7 +461,7 @@ export type MisfireJson = {
  * Use `create(MisfireSchema)` to create a new message.
  */
 export const MisfireSchema: GenMessage<Misfire, {jsonType: MisfireJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_schedule, 5);
+  messageDesc(file_detent_v1_schedule, 6);
 
 /**
  * A named set of excluded times. An excluded occurrence is dropped, not postponed.
@@ -552,7 +607,7 @@ export type CalendarJson = {
  * Use `create(CalendarSchema)` to create a new message.
  */
 export const CalendarSchema: GenMessage<Calendar, {jsonType: CalendarJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_schedule, 6);
+  messageDesc(file_detent_v1_schedule, 7);
 
 /**
  * Excludes whole dates.
@@ -587,7 +642,7 @@ export type Calendar_HolidayJson = {
  * Use `create(Calendar_HolidaySchema)` to create a new message.
  */
 export const Calendar_HolidaySchema: GenMessage<Calendar_Holiday, {jsonType: Calendar_HolidayJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_schedule, 6, 0);
+  messageDesc(file_detent_v1_schedule, 7, 0);
 
 /**
  * Excludes the same days of every year.
@@ -622,7 +677,7 @@ export type Calendar_AnnualJson = {
  * Use `create(Calendar_AnnualSchema)` to create a new message.
  */
 export const Calendar_AnnualSchema: GenMessage<Calendar_Annual, {jsonType: Calendar_AnnualJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_schedule, 6, 1);
+  messageDesc(file_detent_v1_schedule, 7, 1);
 
 /**
  * Excludes days of the week.
@@ -653,7 +708,7 @@ export type Calendar_WeeklyJson = {
  * Use `create(Calendar_WeeklySchema)` to create a new message.
  */
 export const Calendar_WeeklySchema: GenMessage<Calendar_Weekly, {jsonType: Calendar_WeeklyJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_schedule, 6, 2);
+  messageDesc(file_detent_v1_schedule, 7, 2);
 
 /**
  * Excludes days of the month.
@@ -688,7 +743,7 @@ export type Calendar_MonthlyJson = {
  * Use `create(Calendar_MonthlySchema)` to create a new message.
  */
 export const Calendar_MonthlySchema: GenMessage<Calendar_Monthly, {jsonType: Calendar_MonthlyJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_schedule, 6, 3);
+  messageDesc(file_detent_v1_schedule, 7, 3);
 
 /**
  * Excludes a part of every day. Both ends are inclusive.
@@ -747,7 +802,7 @@ export type Calendar_DailyJson = {
  * Use `create(Calendar_DailySchema)` to create a new message.
  */
 export const Calendar_DailySchema: GenMessage<Calendar_Daily, {jsonType: Calendar_DailyJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_schedule, 6, 4);
+  messageDesc(file_detent_v1_schedule, 7, 4);
 
 /**
  * Excludes every second that an expression matches.
@@ -778,7 +833,7 @@ export type Calendar_CronJson = {
  * Use `create(Calendar_CronSchema)` to create a new message.
  */
 export const Calendar_CronSchema: GenMessage<Calendar_Cron, {jsonType: Calendar_CronJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_schedule, 6, 5);
+  messageDesc(file_detent_v1_schedule, 7, 5);
 
 /**
  * The unit of a calendar interval.
