@@ -133,7 +133,7 @@ export type InboxDecoder = (namespace: string, command: string, request: string)
 
 export type Outcome =
   | { kind: "succeeded" }
-  | { kind: "failed"; message: string; permanent: boolean }
+  | { kind: "failed"; message: string; permanent: boolean; retryAfterMs?: number }
   | { kind: "snoozed"; delayMs: number }
   | { kind: "interrupted" | "timedOut"; message: string }
   | { kind: "released" };

@@ -232,7 +232,8 @@ export function conclude(
     return waitAgain(run, run.scheduledTime, { losses });
   }
   const failures = (run.detail.failures ?? 0) + 1;
-  const retryTime = now + backoffMs(policy, failures);
+  const askedMs = ending.kind === "failed" ? (ending.retryAfterMs ?? 0) : 0;
+  const retryTime = now + Math.max(backoffMs(policy, failures), askedMs);
   const yields = policy.maxAttempts === 0 && failures >= ATTEMPTS_BEFORE_YIELDING && retryTime >= nextSlot;
   const isPermanent = policy.atMostOnce || (ending.kind === "failed" && ending.permanent);
   const isFinal = isPermanent || yields || failures >= (policy.maxAttempts || DEFAULT_ATTEMPTS);

@@ -60,8 +60,10 @@ function outcomeOf({ case: kind, value }: RunResult["outcome"], index: number): 
   switch (kind) {
     case "succeeded":
       return SUCCEEDED;
-    case "failed":
-      return { kind, message: value.message, permanent: value.permanent };
+    case "failed": {
+      const retryAfterMs = value.retryAfter && durationOf(`results[${index}].failed.retry_after`, value.retryAfter);
+      return { kind, message: value.message, permanent: value.permanent, retryAfterMs };
+    }
     case "snoozed":
       return { kind, delayMs: value.delay ? durationOf(`results[${index}].snoozed.delay`, value.delay) : 0 };
     case "interrupted":
