@@ -40,10 +40,8 @@ export function editHandlers(engine: Engine) {
       forgottenCount: count,
     })),
     retryRuns: editing("retryRuns", ({ count = 0 }) => ({ retriedCount: BigInt(count) })),
-    deleteGroup: editing("deleteGroup", ({ count = 0, begun }) => ({
-      deletedCount: BigInt(count),
-      begunRunIds: begun,
-    })),
+    deleteGroup: editing("deleteGroup", toDeleted),
+    deleteTenant: editing("deleteTenant", toDeleted),
     replaceGroup: editing("replaceGroup", (answer) => ({
       ...toStopped(answer),
       jobs: answer.jobs?.map(toScheduled),
@@ -134,6 +132,10 @@ function toTriggerEdit({ outcome, etag, triggers: [trigger] = [], begun }: Answe
 
 function toStopped({ outcome, begun }: Answer) {
   return { outcome: EDIT_OUTCOMES[outcome], begunRunIds: begun };
+}
+
+function toDeleted({ count = 0, begun }: Answer) {
+  return { deletedCount: BigInt(count), begunRunIds: begun };
 }
 
 function toRun({ runs: [run] = [] }: Answer) {

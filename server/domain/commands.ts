@@ -78,6 +78,7 @@ export type WideCommand =
   | { kind: "pauseWide" | "resumeWide"; target: WideTarget }
   | { kind: "resumeAll" }
   | { kind: "deleteGroup"; group: string }
+  | { kind: "deleteTenant"; tenant: string }
   | { kind: "replaceGroup"; group: string; jobs: ScheduleCommand[]; version?: bigint }
   | { kind: "putCalendar"; calendar: Calendar }
   | { kind: "deleteCalendar"; name: string }

@@ -15,10 +15,11 @@ import { jobRequest, NOW, post, reasonOf, serve, serveFile, watch } from "./supp
 /** Written apart from the server's own table, from docs/security.md. */
 const NEEDS = {
   read: `GetJob ListJobs ListTriggers PreviewSchedule ListGroups GetCalendar ListCalendars ListHandlers GetRun ListRuns
-    WatchEvents Explain Diagnose GetStats ListWatchers ListNodes ListNamespaces ListIncidents GetNotifications`,
+    WatchEvents Explain Diagnose GetStats ListWatchers ListNodes ListNamespaces ListIncidents GetNotifications
+    ListTenants`,
   schedule: `ScheduleJob ScheduleJobs AddTrigger RescheduleJob UnscheduleJob DeleteJob RunJob BackfillTrigger
     ResetTrigger Pause Resume DeleteGroup ReplaceGroup PutCalendar DeleteCalendar CancelRun RetryRuns
-    CloseIncident SetNotifications`,
+    CloseIncident SetNotifications DeleteTenant`,
   work: "WatchTriggers CompleteRuns Heartbeat",
   admin: "SetHandlerLimits",
 };

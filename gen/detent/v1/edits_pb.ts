@@ -18,7 +18,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file detent/v1/edits.proto.
  */
 export const file_detent_v1_edits: GenFile = /*@__PURE__*/
-  fileDesc("ChVkZXRlbnQvdjEvZWRpdHMucHJvdG8SCWRldGVudC52MSLpAQoSU2NoZWR1bGVKb2JSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIbCgNqb2IYAiABKAsyDi5kZXRlbnQudjEuSm9iEiQKCHRyaWdnZXJzGAMgAygLMhIuZGV0ZW50LnYxLlRyaWdnZXISDwoHcmVwbGFjZRgEIAEoCBIRCglza2lwX3Bhc3QYBSABKAgSEgoKcmVxdWVzdF9pZBgGIAEoCRIMCgRldGFnGAcgASgJEhQKB3ZlcnNpb24YCCABKANIAIgBARIVCg1ydW5fZm9yZ290dGVuGAkgASgIQgoKCF92ZXJzaW9uIokBChNTY2hlZHVsZUpvYlJlc3BvbnNlEicKB291dGNvbWUYASABKA4yFi5kZXRlbnQudjEuRWRpdE91dGNvbWUSDAoEZXRhZxgCIAEoCRIkCgh0cmlnZ2VycxgDIAMoCzISLmRldGVudC52MS5UcmlnZ2VyEhUKDWJlZ3VuX3J1bl9pZHMYBCADKAkimQEKE1NjaGVkdWxlSm9ic1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEi8KCHJlcXVlc3RzGAIgAygLMh0uZGV0ZW50LnYxLlNjaGVkdWxlSm9iUmVxdWVzdBITCgtpbmRlcGVuZGVudBgDIAEoCBIVCg12YWxpZGF0ZV9vbmx5GAQgASgIEhIKCnJlcXVlc3RfaWQYBSABKAkivwEKFFNjaGVkdWxlSm9ic1Jlc3BvbnNlEjcKB3Jlc3VsdHMYASADKAsyJi5kZXRlbnQudjEuU2NoZWR1bGVKb2JzUmVzcG9uc2UuUmVzdWx0Gm4KBlJlc3VsdBIzCglzY2hlZHVsZWQYASABKAsyHi5kZXRlbnQudjEuU2NoZWR1bGVKb2JSZXNwb25zZUgAEiUKB3JlZnVzZWQYAiABKAsyEi5kZXRlbnQudjEuUmVmdXNhbEgAQggKBnJlc3VsdCI4CgdSZWZ1c2FsEgwKBGNvZGUYASABKAUSDgoGcmVhc29uGAIgASgJEg8KB21lc3NhZ2UYAyABKAkixwEKEUFkZFRyaWdnZXJSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIfCgdqb2Jfa2V5GAIgASgLMg4uZGV0ZW50LnYxLktleRIjCgd0cmlnZ2VyGAMgASgLMhIuZGV0ZW50LnYxLlRyaWdnZXISEgoKcmVxdWVzdF9pZBgEIAEoCRIMCgRldGFnGAUgASgJEhQKB3ZlcnNpb24YBiABKANIAIgBARIVCg1ydW5fZm9yZ290dGVuGAcgASgIQgoKCF92ZXJzaW9uInAKEkFkZFRyaWdnZXJSZXNwb25zZRInCgdvdXRjb21lGAEgASgOMhYuZGV0ZW50LnYxLkVkaXRPdXRjb21lEgwKBGV0YWcYAiABKAkSIwoHdHJpZ2dlchgDIAEoCzISLmRldGVudC52MS5UcmlnZ2VyIs4BChRSZXNjaGVkdWxlSm9iUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSIwoLdHJpZ2dlcl9rZXkYAiABKAsyDi5kZXRlbnQudjEuS2V5EiMKB3RyaWdnZXIYAyABKAsyEi5kZXRlbnQudjEuVHJpZ2dlchISCgpyZXF1ZXN0X2lkGAQgASgJEgwKBGV0YWcYBSABKAkSFAoHdmVyc2lvbhgGIAEoA0gAiAEBEhUKDXJ1bl9mb3Jnb3R0ZW4YByABKAhCCgoIX3ZlcnNpb24iigEKFVJlc2NoZWR1bGVKb2JSZXNwb25zZRInCgdvdXRjb21lGAEgASgOMhYuZGV0ZW50LnYxLkVkaXRPdXRjb21lEgwKBGV0YWcYAiABKAkSIwoHdHJpZ2dlchgDIAEoCzISLmRldGVudC52MS5UcmlnZ2VyEhUKDWJlZ3VuX3J1bl9pZHMYBCADKAkikgEKFFVuc2NoZWR1bGVKb2JSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIjCgt0cmlnZ2VyX2tleRgCIAEoCzIOLmRldGVudC52MS5LZXkSEgoKcmVxdWVzdF9pZBgDIAEoCRIMCgRldGFnGAQgASgJEhQKB3ZlcnNpb24YBSABKANIAIgBAUIKCghfdmVyc2lvbiJXChVVbnNjaGVkdWxlSm9iUmVzcG9uc2USJwoHb3V0Y29tZRgBIAEoDjIWLmRldGVudC52MS5FZGl0T3V0Y29tZRIVCg1iZWd1bl9ydW5faWRzGAIgAygJIoYBChBEZWxldGVKb2JSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIbCgNrZXkYAiABKAsyDi5kZXRlbnQudjEuS2V5EhIKCnJlcXVlc3RfaWQYAyABKAkSDAoEZXRhZxgEIAEoCRIUCgd2ZXJzaW9uGAUgASgDSACIAQFCCgoIX3ZlcnNpb24iUwoRRGVsZXRlSm9iUmVzcG9uc2USJwoHb3V0Y29tZRgBIAEoDjIWLmRldGVudC52MS5FZGl0T3V0Y29tZRIVCg1iZWd1bl9ydW5faWRzGAIgAygJIrIBCg1SdW5Kb2JSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIbCgNrZXkYAiABKAsyDi5kZXRlbnQudjEuS2V5EjAKBGRhdGEYAyADKAsyIi5kZXRlbnQudjEuUnVuSm9iUmVxdWVzdC5EYXRhRW50cnkSEgoKcmVxdWVzdF9pZBgEIAEoCRorCglEYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJECg5SdW5Kb2JSZXNwb25zZRIOCgZydW5faWQYASABKAkSIgoFc3RhdGUYAiABKA4yEy5kZXRlbnQudjEuUnVuU3RhdGUi2QEKFkJhY2tmaWxsVHJpZ2dlclJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEiMKC3RyaWdnZXJfa2V5GAIgASgLMg4uZGV0ZW50LnYxLktleRIuCgpzdGFydF90aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKcmVxdWVzdF9pZBgFIAEoCRIVCg1ydW5fZm9yZ290dGVuGAYgASgIIkMKF0JhY2tmaWxsVHJpZ2dlclJlc3BvbnNlEg8KB3J1bl9pZHMYASADKAkSFwoPZm9yZ290dGVuX2NvdW50GAIgASgFImEKE1Jlc2V0VHJpZ2dlclJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEiMKC3RyaWdnZXJfa2V5GAIgASgLMg4uZGV0ZW50LnYxLktleRISCgpyZXF1ZXN0X2lkGAMgASgJIjsKFFJlc2V0VHJpZ2dlclJlc3BvbnNlEiMKB3RyaWdnZXIYASABKAsyEi5kZXRlbnQudjEuVHJpZ2dlciJYCgxQYXVzZVJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEiEKBnRhcmdldBgCIAEoCzIRLmRldGVudC52MS5UYXJnZXQSEgoKcmVxdWVzdF9pZBgDIAEoCSJPCg1QYXVzZVJlc3BvbnNlEicKB291dGNvbWUYASABKA4yFi5kZXRlbnQudjEuRWRpdE91dGNvbWUSFQoNYmVndW5fcnVuX2lkcxgCIAMoCSJmCg1SZXN1bWVSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIhCgZ0YXJnZXQYAiABKAsyES5kZXRlbnQudjEuVGFyZ2V0EgsKA2FsbBgDIAEoCBISCgpyZXF1ZXN0X2lkGAQgASgJIl8KDlJlc3VtZVJlc3BvbnNlEicKB291dGNvbWUYASABKA4yFi5kZXRlbnQudjEuRWRpdE91dGNvbWUSJAoIdHJpZ2dlcnMYAiADKAsyEi5kZXRlbnQudjEuVHJpZ2dlciJKChJEZWxldGVHcm91cFJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEg0KBWdyb3VwGAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkiQwoTRGVsZXRlR3JvdXBSZXNwb25zZRIVCg1kZWxldGVkX2NvdW50GAEgASgDEhUKDWJlZ3VuX3J1bl9pZHMYAiADKAkirQEKE1JlcGxhY2VHcm91cFJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEg0KBWdyb3VwGAIgASgJEisKBGpvYnMYAyADKAsyHS5kZXRlbnQudjEuU2NoZWR1bGVKb2JSZXF1ZXN0EhEKCXNraXBfcGFzdBgEIAEoCBISCgpyZXF1ZXN0X2lkGAUgASgJEhQKB3ZlcnNpb24YBiABKANIAIgBAUIKCghfdmVyc2lvbiKbAQoUUmVwbGFjZUdyb3VwUmVzcG9uc2USJwoHb3V0Y29tZRgBIAEoDjIWLmRldGVudC52MS5FZGl0T3V0Y29tZRIsCgRqb2JzGAIgAygLMh4uZGV0ZW50LnYxLlNjaGVkdWxlSm9iUmVzcG9uc2USFQoNZGVsZXRlZF9jb3VudBgDIAEoAxIVCg1iZWd1bl9ydW5faWRzGAQgAygJImIKElB1dENhbGVuZGFyUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSJQoIY2FsZW5kYXIYAiABKAsyEy5kZXRlbnQudjEuQ2FsZW5kYXISEgoKcmVxdWVzdF9pZBgDIAEoCSKCAQoTUHV0Q2FsZW5kYXJSZXNwb25zZRInCgdvdXRjb21lGAEgASgOMhYuZGV0ZW50LnYxLkVkaXRPdXRjb21lEhMKC21vdmVkX2NvdW50GAIgASgDEi0KFXN0cmFuZGVkX3RyaWdnZXJfa2V5cxgDIAMoCzIOLmRldGVudC52MS5LZXkiTAoVRGVsZXRlQ2FsZW5kYXJSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkiGAoWRGVsZXRlQ2FsZW5kYXJSZXNwb25zZSJmCg1IYW5kbGVyTGltaXRzEhcKD21heF9jb25jdXJyZW5jeRgBIAEoBRIMCgRyYXRlGAIgASgFEi4KC3JhdGVfcGVyaW9kGAMgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uInsKF1NldEhhbmRsZXJMaW1pdHNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIPCgdoYW5kbGVyGAIgASgJEigKBmxpbWl0cxgDIAEoCzIYLmRldGVudC52MS5IYW5kbGVyTGltaXRzEhIKCnJlcXVlc3RfaWQYBCABKAkiGgoYU2V0SGFuZGxlckxpbWl0c1Jlc3BvbnNlIkkKEENhbmNlbFJ1blJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEg4KBnJ1bl9pZBgCIAEoCRISCgpyZXF1ZXN0X2lkGAMgASgJIjcKEUNhbmNlbFJ1blJlc3BvbnNlEiIKBXN0YXRlGAEgASgOMhMuZGV0ZW50LnYxLlJ1blN0YXRlIoECChBSZXRyeVJ1bnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIOCgZydW5faWQYAiABKAkSEgoKYWxsX2ZhaWxlZBgDIAEoCBIfCgdqb2Jfa2V5GAQgASgLMg4uZGV0ZW50LnYxLktleRINCgVncm91cBgFIAEoCRIPCgdoYW5kbGVyGAYgASgJEi8KC2VuZGVkX2FmdGVyGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIwCgxlbmRlZF9iZWZvcmUYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhIKCnJlcXVlc3RfaWQYCSABKAkiKgoRUmV0cnlSdW5zUmVzcG9uc2USFQoNcmV0cmllZF9jb3VudBgBIAEoAyKhBAoMSW5ib3hDb21tYW5kEjUKDHNjaGVkdWxlX2pvYhgBIAEoCzIdLmRldGVudC52MS5TY2hlZHVsZUpvYlJlcXVlc3RIABIzCgthZGRfdHJpZ2dlchgCIAEoCzIcLmRldGVudC52MS5BZGRUcmlnZ2VyUmVxdWVzdEgAEjkKDnJlc2NoZWR1bGVfam9iGAMgASgLMh8uZGV0ZW50LnYxLlJlc2NoZWR1bGVKb2JSZXF1ZXN0SAASOQoOdW5zY2hlZHVsZV9qb2IYBCABKAsyHy5kZXRlbnQudjEuVW5zY2hlZHVsZUpvYlJlcXVlc3RIABIxCgpkZWxldGVfam9iGAUgASgLMhsuZGV0ZW50LnYxLkRlbGV0ZUpvYlJlcXVlc3RIABI1CgxkZWxldGVfZ3JvdXAYBiABKAsyHS5kZXRlbnQudjEuRGVsZXRlR3JvdXBSZXF1ZXN0SAASNwoNcmVwbGFjZV9ncm91cBgHIAEoCzIeLmRldGVudC52MS5SZXBsYWNlR3JvdXBSZXF1ZXN0SAASKAoFcGF1c2UYCCABKAsyFy5kZXRlbnQudjEuUGF1c2VSZXF1ZXN0SAASKgoGcmVzdW1lGAkgASgLMhguZGV0ZW50LnYxLlJlc3VtZVJlcXVlc3RIABIrCgdydW5fam9iGAogASgLMhguZGV0ZW50LnYxLlJ1bkpvYlJlcXVlc3RIAEIJCgdyZXF1ZXN0Kq0BCgtFZGl0T3V0Y29tZRIcChhFRElUX09VVENPTUVfVU5TUEVDSUZJRUQQABIYChRFRElUX09VVENPTUVfQ1JFQVRFRBABEhgKFEVESVRfT1VUQ09NRV9VUERBVEVEEAISGAoURURJVF9PVVRDT01FX0RFTEVURUQQAxIaChZFRElUX09VVENPTUVfVU5DSEFOR0VEEAQSFgoSRURJVF9PVVRDT01FX1NUQUxFEAVCPAoNZGV2LmRldGVudC52MVABWh1kZXRlbnQvZ2VuL2RldGVudC92MTtkZXRlbnR2MaoCCURldGVudC5WMWIGcHJvdG8z", [file_detent_v1_job, file_detent_v1_run, file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChVkZXRlbnQvdjEvZWRpdHMucHJvdG8SCWRldGVudC52MSLpAQoSU2NoZWR1bGVKb2JSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIbCgNqb2IYAiABKAsyDi5kZXRlbnQudjEuSm9iEiQKCHRyaWdnZXJzGAMgAygLMhIuZGV0ZW50LnYxLlRyaWdnZXISDwoHcmVwbGFjZRgEIAEoCBIRCglza2lwX3Bhc3QYBSABKAgSEgoKcmVxdWVzdF9pZBgGIAEoCRIMCgRldGFnGAcgASgJEhQKB3ZlcnNpb24YCCABKANIAIgBARIVCg1ydW5fZm9yZ290dGVuGAkgASgIQgoKCF92ZXJzaW9uIokBChNTY2hlZHVsZUpvYlJlc3BvbnNlEicKB291dGNvbWUYASABKA4yFi5kZXRlbnQudjEuRWRpdE91dGNvbWUSDAoEZXRhZxgCIAEoCRIkCgh0cmlnZ2VycxgDIAMoCzISLmRldGVudC52MS5UcmlnZ2VyEhUKDWJlZ3VuX3J1bl9pZHMYBCADKAkimQEKE1NjaGVkdWxlSm9ic1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEi8KCHJlcXVlc3RzGAIgAygLMh0uZGV0ZW50LnYxLlNjaGVkdWxlSm9iUmVxdWVzdBITCgtpbmRlcGVuZGVudBgDIAEoCBIVCg12YWxpZGF0ZV9vbmx5GAQgASgIEhIKCnJlcXVlc3RfaWQYBSABKAkivwEKFFNjaGVkdWxlSm9ic1Jlc3BvbnNlEjcKB3Jlc3VsdHMYASADKAsyJi5kZXRlbnQudjEuU2NoZWR1bGVKb2JzUmVzcG9uc2UuUmVzdWx0Gm4KBlJlc3VsdBIzCglzY2hlZHVsZWQYASABKAsyHi5kZXRlbnQudjEuU2NoZWR1bGVKb2JSZXNwb25zZUgAEiUKB3JlZnVzZWQYAiABKAsyEi5kZXRlbnQudjEuUmVmdXNhbEgAQggKBnJlc3VsdCI4CgdSZWZ1c2FsEgwKBGNvZGUYASABKAUSDgoGcmVhc29uGAIgASgJEg8KB21lc3NhZ2UYAyABKAkixwEKEUFkZFRyaWdnZXJSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIfCgdqb2Jfa2V5GAIgASgLMg4uZGV0ZW50LnYxLktleRIjCgd0cmlnZ2VyGAMgASgLMhIuZGV0ZW50LnYxLlRyaWdnZXISEgoKcmVxdWVzdF9pZBgEIAEoCRIMCgRldGFnGAUgASgJEhQKB3ZlcnNpb24YBiABKANIAIgBARIVCg1ydW5fZm9yZ290dGVuGAcgASgIQgoKCF92ZXJzaW9uInAKEkFkZFRyaWdnZXJSZXNwb25zZRInCgdvdXRjb21lGAEgASgOMhYuZGV0ZW50LnYxLkVkaXRPdXRjb21lEgwKBGV0YWcYAiABKAkSIwoHdHJpZ2dlchgDIAEoCzISLmRldGVudC52MS5UcmlnZ2VyIs4BChRSZXNjaGVkdWxlSm9iUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSIwoLdHJpZ2dlcl9rZXkYAiABKAsyDi5kZXRlbnQudjEuS2V5EiMKB3RyaWdnZXIYAyABKAsyEi5kZXRlbnQudjEuVHJpZ2dlchISCgpyZXF1ZXN0X2lkGAQgASgJEgwKBGV0YWcYBSABKAkSFAoHdmVyc2lvbhgGIAEoA0gAiAEBEhUKDXJ1bl9mb3Jnb3R0ZW4YByABKAhCCgoIX3ZlcnNpb24iigEKFVJlc2NoZWR1bGVKb2JSZXNwb25zZRInCgdvdXRjb21lGAEgASgOMhYuZGV0ZW50LnYxLkVkaXRPdXRjb21lEgwKBGV0YWcYAiABKAkSIwoHdHJpZ2dlchgDIAEoCzISLmRldGVudC52MS5UcmlnZ2VyEhUKDWJlZ3VuX3J1bl9pZHMYBCADKAkikgEKFFVuc2NoZWR1bGVKb2JSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIjCgt0cmlnZ2VyX2tleRgCIAEoCzIOLmRldGVudC52MS5LZXkSEgoKcmVxdWVzdF9pZBgDIAEoCRIMCgRldGFnGAQgASgJEhQKB3ZlcnNpb24YBSABKANIAIgBAUIKCghfdmVyc2lvbiJXChVVbnNjaGVkdWxlSm9iUmVzcG9uc2USJwoHb3V0Y29tZRgBIAEoDjIWLmRldGVudC52MS5FZGl0T3V0Y29tZRIVCg1iZWd1bl9ydW5faWRzGAIgAygJIoYBChBEZWxldGVKb2JSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIbCgNrZXkYAiABKAsyDi5kZXRlbnQudjEuS2V5EhIKCnJlcXVlc3RfaWQYAyABKAkSDAoEZXRhZxgEIAEoCRIUCgd2ZXJzaW9uGAUgASgDSACIAQFCCgoIX3ZlcnNpb24iUwoRRGVsZXRlSm9iUmVzcG9uc2USJwoHb3V0Y29tZRgBIAEoDjIWLmRldGVudC52MS5FZGl0T3V0Y29tZRIVCg1iZWd1bl9ydW5faWRzGAIgAygJIrIBCg1SdW5Kb2JSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIbCgNrZXkYAiABKAsyDi5kZXRlbnQudjEuS2V5EjAKBGRhdGEYAyADKAsyIi5kZXRlbnQudjEuUnVuSm9iUmVxdWVzdC5EYXRhRW50cnkSEgoKcmVxdWVzdF9pZBgEIAEoCRorCglEYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASJECg5SdW5Kb2JSZXNwb25zZRIOCgZydW5faWQYASABKAkSIgoFc3RhdGUYAiABKA4yEy5kZXRlbnQudjEuUnVuU3RhdGUi2QEKFkJhY2tmaWxsVHJpZ2dlclJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEiMKC3RyaWdnZXJfa2V5GAIgASgLMg4uZGV0ZW50LnYxLktleRIuCgpzdGFydF90aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASEgoKcmVxdWVzdF9pZBgFIAEoCRIVCg1ydW5fZm9yZ290dGVuGAYgASgIIkMKF0JhY2tmaWxsVHJpZ2dlclJlc3BvbnNlEg8KB3J1bl9pZHMYASADKAkSFwoPZm9yZ290dGVuX2NvdW50GAIgASgFImEKE1Jlc2V0VHJpZ2dlclJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEiMKC3RyaWdnZXJfa2V5GAIgASgLMg4uZGV0ZW50LnYxLktleRISCgpyZXF1ZXN0X2lkGAMgASgJIjsKFFJlc2V0VHJpZ2dlclJlc3BvbnNlEiMKB3RyaWdnZXIYASABKAsyEi5kZXRlbnQudjEuVHJpZ2dlciJYCgxQYXVzZVJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEiEKBnRhcmdldBgCIAEoCzIRLmRldGVudC52MS5UYXJnZXQSEgoKcmVxdWVzdF9pZBgDIAEoCSJPCg1QYXVzZVJlc3BvbnNlEicKB291dGNvbWUYASABKA4yFi5kZXRlbnQudjEuRWRpdE91dGNvbWUSFQoNYmVndW5fcnVuX2lkcxgCIAMoCSJmCg1SZXN1bWVSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIhCgZ0YXJnZXQYAiABKAsyES5kZXRlbnQudjEuVGFyZ2V0EgsKA2FsbBgDIAEoCBISCgpyZXF1ZXN0X2lkGAQgASgJIl8KDlJlc3VtZVJlc3BvbnNlEicKB291dGNvbWUYASABKA4yFi5kZXRlbnQudjEuRWRpdE91dGNvbWUSJAoIdHJpZ2dlcnMYAiADKAsyEi5kZXRlbnQudjEuVHJpZ2dlciJKChJEZWxldGVHcm91cFJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEg0KBWdyb3VwGAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkiQwoTRGVsZXRlR3JvdXBSZXNwb25zZRIVCg1kZWxldGVkX2NvdW50GAEgASgDEhUKDWJlZ3VuX3J1bl9pZHMYAiADKAkiTAoTRGVsZXRlVGVuYW50UmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSDgoGdGVuYW50GAIgASgJEhIKCnJlcXVlc3RfaWQYAyABKAkiRAoURGVsZXRlVGVuYW50UmVzcG9uc2USFQoNZGVsZXRlZF9jb3VudBgBIAEoAxIVCg1iZWd1bl9ydW5faWRzGAIgAygJIq0BChNSZXBsYWNlR3JvdXBSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRINCgVncm91cBgCIAEoCRIrCgRqb2JzGAMgAygLMh0uZGV0ZW50LnYxLlNjaGVkdWxlSm9iUmVxdWVzdBIRCglza2lwX3Bhc3QYBCABKAgSEgoKcmVxdWVzdF9pZBgFIAEoCRIUCgd2ZXJzaW9uGAYgASgDSACIAQFCCgoIX3ZlcnNpb24imwEKFFJlcGxhY2VHcm91cFJlc3BvbnNlEicKB291dGNvbWUYASABKA4yFi5kZXRlbnQudjEuRWRpdE91dGNvbWUSLAoEam9icxgCIAMoCzIeLmRldGVudC52MS5TY2hlZHVsZUpvYlJlc3BvbnNlEhUKDWRlbGV0ZWRfY291bnQYAyABKAMSFQoNYmVndW5fcnVuX2lkcxgEIAMoCSJiChJQdXRDYWxlbmRhclJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEiUKCGNhbGVuZGFyGAIgASgLMhMuZGV0ZW50LnYxLkNhbGVuZGFyEhIKCnJlcXVlc3RfaWQYAyABKAkiggEKE1B1dENhbGVuZGFyUmVzcG9uc2USJwoHb3V0Y29tZRgBIAEoDjIWLmRldGVudC52MS5FZGl0T3V0Y29tZRITCgttb3ZlZF9jb3VudBgCIAEoAxItChVzdHJhbmRlZF90cmlnZ2VyX2tleXMYAyADKAsyDi5kZXRlbnQudjEuS2V5IkwKFURlbGV0ZUNhbGVuZGFyUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCRISCgpyZXF1ZXN0X2lkGAMgASgJIhgKFkRlbGV0ZUNhbGVuZGFyUmVzcG9uc2UiowEKDUhhbmRsZXJMaW1pdHMSFwoPbWF4X2NvbmN1cnJlbmN5GAEgASgFEgwKBHJhdGUYAiABKAUSLgoLcmF0ZV9wZXJpb2QYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SIgoabWF4X2NvbmN1cnJlbmN5X3Blcl90ZW5hbnQYBCABKAUSFwoPcmF0ZV9wZXJfdGVuYW50GAUgASgFInsKF1NldEhhbmRsZXJMaW1pdHNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIPCgdoYW5kbGVyGAIgASgJEigKBmxpbWl0cxgDIAEoCzIYLmRldGVudC52MS5IYW5kbGVyTGltaXRzEhIKCnJlcXVlc3RfaWQYBCABKAkiGgoYU2V0SGFuZGxlckxpbWl0c1Jlc3BvbnNlIkkKEENhbmNlbFJ1blJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEg4KBnJ1bl9pZBgCIAEoCRISCgpyZXF1ZXN0X2lkGAMgASgJIjcKEUNhbmNlbFJ1blJlc3BvbnNlEiIKBXN0YXRlGAEgASgOMhMuZGV0ZW50LnYxLlJ1blN0YXRlIpECChBSZXRyeVJ1bnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIOCgZydW5faWQYAiABKAkSEgoKYWxsX2ZhaWxlZBgDIAEoCBIfCgdqb2Jfa2V5GAQgASgLMg4uZGV0ZW50LnYxLktleRINCgVncm91cBgFIAEoCRIPCgdoYW5kbGVyGAYgASgJEi8KC2VuZGVkX2FmdGVyGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIwCgxlbmRlZF9iZWZvcmUYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhIKCnJlcXVlc3RfaWQYCSABKAkSDgoGdGVuYW50GAogASgJIioKEVJldHJ5UnVuc1Jlc3BvbnNlEhUKDXJldHJpZWRfY291bnQYASABKAMi2gQKDEluYm94Q29tbWFuZBI1CgxzY2hlZHVsZV9qb2IYASABKAsyHS5kZXRlbnQudjEuU2NoZWR1bGVKb2JSZXF1ZXN0SAASMwoLYWRkX3RyaWdnZXIYAiABKAsyHC5kZXRlbnQudjEuQWRkVHJpZ2dlclJlcXVlc3RIABI5Cg5yZXNjaGVkdWxlX2pvYhgDIAEoCzIfLmRldGVudC52MS5SZXNjaGVkdWxlSm9iUmVxdWVzdEgAEjkKDnVuc2NoZWR1bGVfam9iGAQgASgLMh8uZGV0ZW50LnYxLlVuc2NoZWR1bGVKb2JSZXF1ZXN0SAASMQoKZGVsZXRlX2pvYhgFIAEoCzIbLmRldGVudC52MS5EZWxldGVKb2JSZXF1ZXN0SAASNQoMZGVsZXRlX2dyb3VwGAYgASgLMh0uZGV0ZW50LnYxLkRlbGV0ZUdyb3VwUmVxdWVzdEgAEjcKDXJlcGxhY2VfZ3JvdXAYByABKAsyHi5kZXRlbnQudjEuUmVwbGFjZUdyb3VwUmVxdWVzdEgAEigKBXBhdXNlGAggASgLMhcuZGV0ZW50LnYxLlBhdXNlUmVxdWVzdEgAEioKBnJlc3VtZRgJIAEoCzIYLmRldGVudC52MS5SZXN1bWVSZXF1ZXN0SAASKwoHcnVuX2pvYhgKIAEoCzIYLmRldGVudC52MS5SdW5Kb2JSZXF1ZXN0SAASNwoNZGVsZXRlX3RlbmFudBgLIAEoCzIeLmRldGVudC52MS5EZWxldGVUZW5hbnRSZXF1ZXN0SABCCQoHcmVxdWVzdCqtAQoLRWRpdE91dGNvbWUSHAoYRURJVF9PVVRDT01FX1VOU1BFQ0lGSUVEEAASGAoURURJVF9PVVRDT01FX0NSRUFURUQQARIYChRFRElUX09VVENPTUVfVVBEQVRFRBACEhgKFEVESVRfT1VUQ09NRV9ERUxFVEVEEAMSGgoWRURJVF9PVVRDT01FX1VOQ0hBTkdFRBAEEhYKEkVESVRfT1VUQ09NRV9TVEFMRRAFQjwKDWRldi5kZXRlbnQudjFQAVodZGV0ZW50L2dlbi9kZXRlbnQvdjE7ZGV0ZW50djGqAglEZXRlbnQuVjFiBnByb3RvMw", [file_detent_v1_job, file_detent_v1_run, file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * @generated from message detent.v1.ScheduleJobRequest
@@ -1598,6 +1598,98 @@ export const DeleteGroupResponseSchema: GenMessage<DeleteGroupResponse, {jsonTyp
   messageDesc(file_detent_v1_edits, 24);
 
 /**
+ * @generated from message detent.v1.DeleteTenantRequest
+ */
+export type DeleteTenantRequest = Message<"detent.v1.DeleteTenantRequest"> & {
+  /**
+   * @generated from field: string namespace = 1;
+   */
+  namespace: string;
+
+  /**
+   * Required.
+   *
+   * @generated from field: string tenant = 2;
+   */
+  tenant: string;
+
+  /**
+   * @generated from field: string request_id = 3;
+   */
+  requestId: string;
+};
+
+/**
+ * @generated from message detent.v1.DeleteTenantRequest
+ */
+export type DeleteTenantRequestJson = {
+  /**
+   * @generated from field: string namespace = 1;
+   */
+  namespace?: string;
+
+  /**
+   * Required.
+   *
+   * @generated from field: string tenant = 2;
+   */
+  tenant?: string;
+
+  /**
+   * @generated from field: string request_id = 3;
+   */
+  requestId?: string;
+};
+
+/**
+ * Describes the message detent.v1.DeleteTenantRequest.
+ * Use `create(DeleteTenantRequestSchema)` to create a new message.
+ */
+export const DeleteTenantRequestSchema: GenMessage<DeleteTenantRequest, {jsonType: DeleteTenantRequestJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_edits, 25);
+
+/**
+ * @generated from message detent.v1.DeleteTenantResponse
+ */
+export type DeleteTenantResponse = Message<"detent.v1.DeleteTenantResponse"> & {
+  /**
+   * @generated from field: int64 deleted_count = 1;
+   */
+  deletedCount: bigint;
+
+  /**
+   * Runs that were executing, up to 1,000. Their workers are asked to stop.
+   *
+   * @generated from field: repeated string begun_run_ids = 2;
+   */
+  begunRunIds: string[];
+};
+
+/**
+ * @generated from message detent.v1.DeleteTenantResponse
+ */
+export type DeleteTenantResponseJson = {
+  /**
+   * @generated from field: int64 deleted_count = 1;
+   */
+  deletedCount?: string;
+
+  /**
+   * Runs that were executing, up to 1,000. Their workers are asked to stop.
+   *
+   * @generated from field: repeated string begun_run_ids = 2;
+   */
+  begunRunIds?: string[];
+};
+
+/**
+ * Describes the message detent.v1.DeleteTenantResponse.
+ * Use `create(DeleteTenantResponseSchema)` to create a new message.
+ */
+export const DeleteTenantResponseSchema: GenMessage<DeleteTenantResponse, {jsonType: DeleteTenantResponseJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_edits, 26);
+
+/**
  * @generated from message detent.v1.ReplaceGroupRequest
  */
 export type ReplaceGroupRequest = Message<"detent.v1.ReplaceGroupRequest"> & {
@@ -1690,7 +1782,7 @@ export type ReplaceGroupRequestJson = {
  * Use `create(ReplaceGroupRequestSchema)` to create a new message.
  */
 export const ReplaceGroupRequestSchema: GenMessage<ReplaceGroupRequest, {jsonType: ReplaceGroupRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 25);
+  messageDesc(file_detent_v1_edits, 27);
 
 /**
  * @generated from message detent.v1.ReplaceGroupResponse
@@ -1755,7 +1847,7 @@ export type ReplaceGroupResponseJson = {
  * Use `create(ReplaceGroupResponseSchema)` to create a new message.
  */
 export const ReplaceGroupResponseSchema: GenMessage<ReplaceGroupResponse, {jsonType: ReplaceGroupResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 26);
+  messageDesc(file_detent_v1_edits, 28);
 
 /**
  * @generated from message detent.v1.PutCalendarRequest
@@ -1806,7 +1898,7 @@ export type PutCalendarRequestJson = {
  * Use `create(PutCalendarRequestSchema)` to create a new message.
  */
 export const PutCalendarRequestSchema: GenMessage<PutCalendarRequest, {jsonType: PutCalendarRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 27);
+  messageDesc(file_detent_v1_edits, 29);
 
 /**
  * @generated from message detent.v1.PutCalendarResponse
@@ -1861,7 +1953,7 @@ export type PutCalendarResponseJson = {
  * Use `create(PutCalendarResponseSchema)` to create a new message.
  */
 export const PutCalendarResponseSchema: GenMessage<PutCalendarResponse, {jsonType: PutCalendarResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 28);
+  messageDesc(file_detent_v1_edits, 30);
 
 /**
  * @generated from message detent.v1.DeleteCalendarRequest
@@ -1912,7 +2004,7 @@ export type DeleteCalendarRequestJson = {
  * Use `create(DeleteCalendarRequestSchema)` to create a new message.
  */
 export const DeleteCalendarRequestSchema: GenMessage<DeleteCalendarRequest, {jsonType: DeleteCalendarRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 29);
+  messageDesc(file_detent_v1_edits, 31);
 
 /**
  * @generated from message detent.v1.DeleteCalendarResponse
@@ -1931,7 +2023,7 @@ export type DeleteCalendarResponseJson = {
  * Use `create(DeleteCalendarResponseSchema)` to create a new message.
  */
 export const DeleteCalendarResponseSchema: GenMessage<DeleteCalendarResponse, {jsonType: DeleteCalendarResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 30);
+  messageDesc(file_detent_v1_edits, 32);
 
 /**
  * Limits on one handler, across all nodes and watchers.
@@ -1954,11 +2046,26 @@ export type HandlerLimits = Message<"detent.v1.HandlerLimits"> & {
   rate: number;
 
   /**
-   * 1 s when absent.
+   * Of `rate` and `rate_per_tenant`. 1 s when absent.
    *
    * @generated from field: google.protobuf.Duration rate_period = 3;
    */
   ratePeriod?: Duration | undefined;
+
+  /**
+   * How many runs of any one tenant may execute at once. No limit when 0, and none on jobs without a tenant.
+   *
+   * @generated from field: int32 max_concurrency_per_tenant = 4;
+   */
+  maxConcurrencyPerTenant: number;
+
+  /**
+   * How many attempts of any one tenant may start in each `rate_period`, evenly spaced. No limit when 0, and none on
+   * jobs without a tenant.
+   *
+   * @generated from field: int32 rate_per_tenant = 5;
+   */
+  ratePerTenant: number;
 };
 
 /**
@@ -1982,11 +2089,26 @@ export type HandlerLimitsJson = {
   rate?: number;
 
   /**
-   * 1 s when absent.
+   * Of `rate` and `rate_per_tenant`. 1 s when absent.
    *
    * @generated from field: google.protobuf.Duration rate_period = 3;
    */
   ratePeriod?: DurationJson;
+
+  /**
+   * How many runs of any one tenant may execute at once. No limit when 0, and none on jobs without a tenant.
+   *
+   * @generated from field: int32 max_concurrency_per_tenant = 4;
+   */
+  maxConcurrencyPerTenant?: number;
+
+  /**
+   * How many attempts of any one tenant may start in each `rate_period`, evenly spaced. No limit when 0, and none on
+   * jobs without a tenant.
+   *
+   * @generated from field: int32 rate_per_tenant = 5;
+   */
+  ratePerTenant?: number;
 };
 
 /**
@@ -1994,7 +2116,7 @@ export type HandlerLimitsJson = {
  * Use `create(HandlerLimitsSchema)` to create a new message.
  */
 export const HandlerLimitsSchema: GenMessage<HandlerLimits, {jsonType: HandlerLimitsJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 31);
+  messageDesc(file_detent_v1_edits, 33);
 
 /**
  * @generated from message detent.v1.SetHandlerLimitsRequest
@@ -2013,7 +2135,7 @@ export type SetHandlerLimitsRequest = Message<"detent.v1.SetHandlerLimitsRequest
   handler: string;
 
   /**
-   * Absent lifts both limits.
+   * Replaces all of the handler's limits. Absent lifts them.
    *
    * @generated from field: detent.v1.HandlerLimits limits = 3;
    */
@@ -2042,7 +2164,7 @@ export type SetHandlerLimitsRequestJson = {
   handler?: string;
 
   /**
-   * Absent lifts both limits.
+   * Replaces all of the handler's limits. Absent lifts them.
    *
    * @generated from field: detent.v1.HandlerLimits limits = 3;
    */
@@ -2059,7 +2181,7 @@ export type SetHandlerLimitsRequestJson = {
  * Use `create(SetHandlerLimitsRequestSchema)` to create a new message.
  */
 export const SetHandlerLimitsRequestSchema: GenMessage<SetHandlerLimitsRequest, {jsonType: SetHandlerLimitsRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 32);
+  messageDesc(file_detent_v1_edits, 34);
 
 /**
  * @generated from message detent.v1.SetHandlerLimitsResponse
@@ -2078,7 +2200,7 @@ export type SetHandlerLimitsResponseJson = {
  * Use `create(SetHandlerLimitsResponseSchema)` to create a new message.
  */
 export const SetHandlerLimitsResponseSchema: GenMessage<SetHandlerLimitsResponse, {jsonType: SetHandlerLimitsResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 33);
+  messageDesc(file_detent_v1_edits, 35);
 
 /**
  * @generated from message detent.v1.CancelRunRequest
@@ -2129,7 +2251,7 @@ export type CancelRunRequestJson = {
  * Use `create(CancelRunRequestSchema)` to create a new message.
  */
 export const CancelRunRequestSchema: GenMessage<CancelRunRequest, {jsonType: CancelRunRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 34);
+  messageDesc(file_detent_v1_edits, 36);
 
 /**
  * @generated from message detent.v1.CancelRunResponse
@@ -2160,7 +2282,7 @@ export type CancelRunResponseJson = {
  * Use `create(CancelRunResponseSchema)` to create a new message.
  */
 export const CancelRunResponseSchema: GenMessage<CancelRunResponse, {jsonType: CancelRunResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 35);
+  messageDesc(file_detent_v1_edits, 37);
 
 /**
  * Give `run_id`, or `all_failed` with any of the filters after it.
@@ -2216,6 +2338,11 @@ export type RetryRunsRequest = Message<"detent.v1.RetryRunsRequest"> & {
    * @generated from field: string request_id = 9;
    */
   requestId: string;
+
+  /**
+   * @generated from field: string tenant = 10;
+   */
+  tenant: string;
 };
 
 /**
@@ -2272,6 +2399,11 @@ export type RetryRunsRequestJson = {
    * @generated from field: string request_id = 9;
    */
   requestId?: string;
+
+  /**
+   * @generated from field: string tenant = 10;
+   */
+  tenant?: string;
 };
 
 /**
@@ -2279,7 +2411,7 @@ export type RetryRunsRequestJson = {
  * Use `create(RetryRunsRequestSchema)` to create a new message.
  */
 export const RetryRunsRequestSchema: GenMessage<RetryRunsRequest, {jsonType: RetryRunsRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 36);
+  messageDesc(file_detent_v1_edits, 38);
 
 /**
  * @generated from message detent.v1.RetryRunsResponse
@@ -2310,7 +2442,7 @@ export type RetryRunsResponseJson = {
  * Use `create(RetryRunsResponseSchema)` to create a new message.
  */
 export const RetryRunsResponseSchema: GenMessage<RetryRunsResponse, {jsonType: RetryRunsResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 37);
+  messageDesc(file_detent_v1_edits, 39);
 
 /**
  * The edits that a row of the DETENT_INBOX table can make. No call carries this message. A row's COMMAND is the name of
@@ -2382,6 +2514,12 @@ export type InboxCommand = Message<"detent.v1.InboxCommand"> & {
      */
     value: RunJobRequest;
     case: "runJob";
+  } | {
+    /**
+     * @generated from field: detent.v1.DeleteTenantRequest delete_tenant = 11;
+     */
+    value: DeleteTenantRequest;
+    case: "deleteTenant";
   } | { case: undefined; value?: undefined };
 };
 
@@ -2441,6 +2579,11 @@ export type InboxCommandJson = {
    * @generated from field: detent.v1.RunJobRequest run_job = 10;
    */
   runJob?: RunJobRequestJson;
+
+  /**
+   * @generated from field: detent.v1.DeleteTenantRequest delete_tenant = 11;
+   */
+  deleteTenant?: DeleteTenantRequestJson;
 };
 
 /**
@@ -2448,7 +2591,7 @@ export type InboxCommandJson = {
  * Use `create(InboxCommandSchema)` to create a new message.
  */
 export const InboxCommandSchema: GenMessage<InboxCommand, {jsonType: InboxCommandJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_edits, 38);
+  messageDesc(file_detent_v1_edits, 40);
 
 /**
  * What an edit did.

@@ -14,7 +14,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file detent/v1/job.proto.
  */
 export const file_detent_v1_job: GenFile = /*@__PURE__*/
-  fileDesc("ChNkZXRlbnQvdjEvam9iLnByb3RvEglkZXRlbnQudjEiIgoDS2V5Eg0KBWdyb3VwGAEgASgJEgwKBG5hbWUYAiABKAkivAQKA0pvYhIbCgNrZXkYASABKAsyDi5kZXRlbnQudjEuS2V5Eg8KB2hhbmRsZXIYAiABKAkSJgoEZGF0YRgDIAMoCzIYLmRldGVudC52MS5Kb2IuRGF0YUVudHJ5Eg8KB3BheWxvYWQYBCABKAwSEwoLZGVzY3JpcHRpb24YBSABKAkSDwoHZHVyYWJsZRgGIAEoCBIlCgVyZXRyeRgHIAEoCzIWLmRldGVudC52MS5SZXRyeVBvbGljeRIqCgd0aW1lb3V0GAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjEKDmRlbGl2ZXJfd2l0aGluGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhQKDGF0X21vc3Rfb25jZRgKIAEoCBIpCgdvdmVybGFwGAsgASgOMhguZGV0ZW50LnYxLk92ZXJsYXBQb2xpY3kSEgoKbWFuYWdlZF9ieRgMIAEoCRIsCglpbmNpZGVudHMYDSABKAsyGS5kZXRlbnQudjEuSW5jaWRlbnRQb2xpY3kSDAoEZXRhZxgUIAEoCRIUCgd2ZXJzaW9uGBUgASgDSACIAQESIAoGcGF1c2VkGBYgASgLMhAuZGV0ZW50LnYxLlN0YW1wEiAKBmVkaXRlZBgXIAEoCzIQLmRldGVudC52MS5TdGFtcBorCglEYXRhRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIKCghfdmVyc2lvbiKbAQoLUmV0cnlQb2xpY3kSFAoMbWF4X2F0dGVtcHRzGAEgASgFEjIKD2luaXRpYWxfYmFja29mZhgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIuCgttYXhfYmFja29mZhgDIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhISCgptdWx0aXBsaWVyGAQgASgBInIKDkluY2lkZW50UG9saWN5EigKBWdyYWNlGAEgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhkKEWZhaWx1cmVzX2luX2Ffcm93GAIgASgFEhsKE2xhc3Rfc3VjY2Vzc19tZXRyaWMYAyABKAgi4wsKB1RyaWdnZXISGwoDa2V5GAEgASgLMg4uZGV0ZW50LnYxLktleRInCgRjcm9uGAIgASgLMhcuZGV0ZW50LnYxLkNyb25TY2hlZHVsZUgAEicKBG9uY2UYAyABKAsyFy5kZXRlbnQudjEuT25jZVNjaGVkdWxlSAASLwoIaW50ZXJ2YWwYBCABKAsyGy5kZXRlbnQudjEuSW50ZXJ2YWxTY2hlZHVsZUgAEkAKEWNhbGVuZGFyX2ludGVydmFsGAUgASgLMiMuZGV0ZW50LnYxLkNhbGVuZGFySW50ZXJ2YWxTY2hlZHVsZUgAEjYKDGRhaWx5X3dpbmRvdxgGIAEoCzIeLmRldGVudC52MS5EYWlseVdpbmRvd1NjaGVkdWxlSAASMwoKcmVjdXJyZW5jZRgQIAEoCzIdLmRldGVudC52MS5SZWN1cnJlbmNlU2NoZWR1bGVIABIuCgpzdGFydF90aW1lGAcgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIsCghlbmRfdGltZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKQoGaml0dGVyGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhAKCGNhbGVuZGFyGAogASgJEiMKB21pc2ZpcmUYCyABKAsyEi5kZXRlbnQudjEuTWlzZmlyZRIVCghwcmlvcml0eRgMIAEoBUgBiAEBEioKBGRhdGEYDSADKAsyHC5kZXRlbnQudjEuVHJpZ2dlci5EYXRhRW50cnkSEwoLZGVzY3JpcHRpb24YDiABKAkSMAoHaW5pdGlhbBgPIAEoCzIfLmRldGVudC52MS5UcmlnZ2VyLkluaXRpYWxTdGF0ZRIfCgdqb2Jfa2V5GBQgASgLMg4uZGV0ZW50LnYxLktleRImCgVzdGF0ZRgVIAEoDjIXLmRldGVudC52MS5UcmlnZ2VyU3RhdGUSMgoObmV4dF9maXJlX3RpbWUYFiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjYKEnByZXZpb3VzX2ZpcmVfdGltZRgXIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoPdGltZXNfdHJpZ2dlcmVkGBggASgDEg0KBWVycm9yGBkgASgJEg8KB3N1bW1hcnkYGiABKAkSIAoGcGF1c2VkGBsgASgLMhAuZGV0ZW50LnYxLlN0YW1wEjgKFGVmZmVjdGl2ZV9zdGFydF90aW1lGBwgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIjChZlZmZlY3RpdmVfcmVwZWF0X2NvdW50GB0gASgFSAKIAQESLwoObm9fZmlyZV9yZWFzb24YHiABKA4yFy5kZXRlbnQudjEuTm9GaXJlUmVhc29uEh4KBWhvbGRzGB8gAygLMg8uZGV0ZW50LnYxLkhvbGQaKwoJRGF0YUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEanQIKDEluaXRpYWxTdGF0ZRIOCgZwYXVzZWQYASABKAgSMgoObmV4dF9maXJlX3RpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjYKEnByZXZpb3VzX2ZpcmVfdGltZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFwoPdGltZXNfdHJpZ2dlcmVkGAQgASgDEjgKFGVmZmVjdGl2ZV9zdGFydF90aW1lGAUgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIjChZlZmZlY3RpdmVfcmVwZWF0X2NvdW50GAYgASgFSACIAQFCGQoXX2VmZmVjdGl2ZV9yZXBlYXRfY291bnRCCgoIc2NoZWR1bGVCCwoJX3ByaW9yaXR5QhkKF19lZmZlY3RpdmVfcmVwZWF0X2NvdW50IkAKBVN0YW1wEg0KBWFjdG9yGAEgASgJEigKBHRpbWUYAiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIksKBEhvbGQSIQoGdGFyZ2V0GAEgASgLMhEuZGV0ZW50LnYxLlRhcmdldBIgCgZwYXVzZWQYAiABKAsyEC5kZXRlbnQudjEuU3RhbXAikwEKBlRhcmdldBIhCgd0cmlnZ2VyGAEgASgLMg4uZGV0ZW50LnYxLktleUgAEh0KA2pvYhgCIAEoCzIOLmRldGVudC52MS5LZXlIABIPCgVncm91cBgDIAEoCUgAEhEKB2hhbmRsZXIYBCABKAlIABIZCg93aG9sZV9uYW1lc3BhY2UYBSABKAhIAEIICgZ0YXJnZXQqowEKDU92ZXJsYXBQb2xpY3kSHgoaT1ZFUkxBUF9QT0xJQ1lfVU5TUEVDSUZJRUQQABIYChRPVkVSTEFQX1BPTElDWV9BTExPVxABEhcKE09WRVJMQVBfUE9MSUNZX1NLSVAQAhIcChhPVkVSTEFQX1BPTElDWV9RVUVVRV9PTkUQAxIhCh1PVkVSTEFQX1BPTElDWV9DQU5DRUxfRUFSTElFUhAEKr4BCgxOb0ZpcmVSZWFzb24SHgoaTk9fRklSRV9SRUFTT05fVU5TUEVDSUZJRUQQABIYChROT19GSVJFX1JFQVNPTl9TUEVOVBABEiMKH05PX0ZJUkVfUkVBU09OX0VOREVEX0JZX0hBTkRMRVIQAhIXChNOT19GSVJFX1JFQVNPTl9QQVNUEAMSHAoYTk9fRklSRV9SRUFTT05fRk9SR09UVEVOEAQSGAoUTk9fRklSRV9SRUFTT05fRVJST1IQBSrOAQoMVHJpZ2dlclN0YXRlEh0KGVRSSUdHRVJfU1RBVEVfVU5TUEVDSUZJRUQQABIZChVUUklHR0VSX1NUQVRFX1dBSVRJTkcQARIaChZUUklHR0VSX1NUQVRFX0FDUVVJUkVEEAISGQoVVFJJR0dFUl9TVEFURV9CTE9DS0VEEAMSGAoUVFJJR0dFUl9TVEFURV9QQVVTRUQQBBIaChZUUklHR0VSX1NUQVRFX0NPTVBMRVRFEAUSFwoTVFJJR0dFUl9TVEFURV9FUlJPUhAGQjwKDWRldi5kZXRlbnQudjFQAVodZGV0ZW50L2dlbi9kZXRlbnQvdjE7ZGV0ZW50djGqAglEZXRlbnQuVjFiBnByb3RvMw", [file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChNkZXRlbnQvdjEvam9iLnByb3RvEglkZXRlbnQudjEiIgoDS2V5Eg0KBWdyb3VwGAEgASgJEgwKBG5hbWUYAiABKAkizAQKA0pvYhIbCgNrZXkYASABKAsyDi5kZXRlbnQudjEuS2V5Eg8KB2hhbmRsZXIYAiABKAkSJgoEZGF0YRgDIAMoCzIYLmRldGVudC52MS5Kb2IuRGF0YUVudHJ5Eg8KB3BheWxvYWQYBCABKAwSEwoLZGVzY3JpcHRpb24YBSABKAkSDwoHZHVyYWJsZRgGIAEoCBIlCgVyZXRyeRgHIAEoCzIWLmRldGVudC52MS5SZXRyeVBvbGljeRIqCgd0aW1lb3V0GAggASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEjEKDmRlbGl2ZXJfd2l0aGluGAkgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEhQKDGF0X21vc3Rfb25jZRgKIAEoCBIpCgdvdmVybGFwGAsgASgOMhguZGV0ZW50LnYxLk92ZXJsYXBQb2xpY3kSEgoKbWFuYWdlZF9ieRgMIAEoCRIsCglpbmNpZGVudHMYDSABKAsyGS5kZXRlbnQudjEuSW5jaWRlbnRQb2xpY3kSDgoGdGVuYW50GA4gASgJEgwKBGV0YWcYFCABKAkSFAoHdmVyc2lvbhgVIAEoA0gAiAEBEiAKBnBhdXNlZBgWIAEoCzIQLmRldGVudC52MS5TdGFtcBIgCgZlZGl0ZWQYFyABKAsyEC5kZXRlbnQudjEuU3RhbXAaKwoJRGF0YUVudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCgoIX3ZlcnNpb24imwEKC1JldHJ5UG9saWN5EhQKDG1heF9hdHRlbXB0cxgBIAEoBRIyCg9pbml0aWFsX2JhY2tvZmYYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SLgoLbWF4X2JhY2tvZmYYAyABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEgoKbXVsdGlwbGllchgEIAEoASJyCg5JbmNpZGVudFBvbGljeRIoCgVncmFjZRgBIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIZChFmYWlsdXJlc19pbl9hX3JvdxgCIAEoBRIbChNsYXN0X3N1Y2Nlc3NfbWV0cmljGAMgASgIIuMLCgdUcmlnZ2VyEhsKA2tleRgBIAEoCzIOLmRldGVudC52MS5LZXkSJwoEY3JvbhgCIAEoCzIXLmRldGVudC52MS5Dcm9uU2NoZWR1bGVIABInCgRvbmNlGAMgASgLMhcuZGV0ZW50LnYxLk9uY2VTY2hlZHVsZUgAEi8KCGludGVydmFsGAQgASgLMhsuZGV0ZW50LnYxLkludGVydmFsU2NoZWR1bGVIABJAChFjYWxlbmRhcl9pbnRlcnZhbBgFIAEoCzIjLmRldGVudC52MS5DYWxlbmRhckludGVydmFsU2NoZWR1bGVIABI2CgxkYWlseV93aW5kb3cYBiABKAsyHi5kZXRlbnQudjEuRGFpbHlXaW5kb3dTY2hlZHVsZUgAEjMKCnJlY3VycmVuY2UYECABKAsyHS5kZXRlbnQudjEuUmVjdXJyZW5jZVNjaGVkdWxlSAASLgoKc3RhcnRfdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kX3RpbWUYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEikKBmppdHRlchgJIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIQCghjYWxlbmRhchgKIAEoCRIjCgdtaXNmaXJlGAsgASgLMhIuZGV0ZW50LnYxLk1pc2ZpcmUSFQoIcHJpb3JpdHkYDCABKAVIAYgBARIqCgRkYXRhGA0gAygLMhwuZGV0ZW50LnYxLlRyaWdnZXIuRGF0YUVudHJ5EhMKC2Rlc2NyaXB0aW9uGA4gASgJEjAKB2luaXRpYWwYDyABKAsyHy5kZXRlbnQudjEuVHJpZ2dlci5Jbml0aWFsU3RhdGUSHwoHam9iX2tleRgUIAEoCzIOLmRldGVudC52MS5LZXkSJgoFc3RhdGUYFSABKA4yFy5kZXRlbnQudjEuVHJpZ2dlclN0YXRlEjIKDm5leHRfZmlyZV90aW1lGBYgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI2ChJwcmV2aW91c19maXJlX3RpbWUYFyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKD3RpbWVzX3RyaWdnZXJlZBgYIAEoAxINCgVlcnJvchgZIAEoCRIPCgdzdW1tYXJ5GBogASgJEiAKBnBhdXNlZBgbIAEoCzIQLmRldGVudC52MS5TdGFtcBI4ChRlZmZlY3RpdmVfc3RhcnRfdGltZRgcIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASIwoWZWZmZWN0aXZlX3JlcGVhdF9jb3VudBgdIAEoBUgCiAEBEi8KDm5vX2ZpcmVfcmVhc29uGB4gASgOMhcuZGV0ZW50LnYxLk5vRmlyZVJlYXNvbhIeCgVob2xkcxgfIAMoCzIPLmRldGVudC52MS5Ib2xkGisKCURhdGFFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBGp0CCgxJbml0aWFsU3RhdGUSDgoGcGF1c2VkGAEgASgIEjIKDm5leHRfZmlyZV90aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI2ChJwcmV2aW91c19maXJlX3RpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhcKD3RpbWVzX3RyaWdnZXJlZBgEIAEoAxI4ChRlZmZlY3RpdmVfc3RhcnRfdGltZRgFIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASIwoWZWZmZWN0aXZlX3JlcGVhdF9jb3VudBgGIAEoBUgAiAEBQhkKF19lZmZlY3RpdmVfcmVwZWF0X2NvdW50QgoKCHNjaGVkdWxlQgsKCV9wcmlvcml0eUIZChdfZWZmZWN0aXZlX3JlcGVhdF9jb3VudCJACgVTdGFtcBINCgVhY3RvchgBIAEoCRIoCgR0aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcCJLCgRIb2xkEiEKBnRhcmdldBgBIAEoCzIRLmRldGVudC52MS5UYXJnZXQSIAoGcGF1c2VkGAIgASgLMhAuZGV0ZW50LnYxLlN0YW1wIqUBCgZUYXJnZXQSIQoHdHJpZ2dlchgBIAEoCzIOLmRldGVudC52MS5LZXlIABIdCgNqb2IYAiABKAsyDi5kZXRlbnQudjEuS2V5SAASDwoFZ3JvdXAYAyABKAlIABIRCgdoYW5kbGVyGAQgASgJSAASGQoPd2hvbGVfbmFtZXNwYWNlGAUgASgISAASEAoGdGVuYW50GAYgASgJSABCCAoGdGFyZ2V0KqMBCg1PdmVybGFwUG9saWN5Eh4KGk9WRVJMQVBfUE9MSUNZX1VOU1BFQ0lGSUVEEAASGAoUT1ZFUkxBUF9QT0xJQ1lfQUxMT1cQARIXChNPVkVSTEFQX1BPTElDWV9TS0lQEAISHAoYT1ZFUkxBUF9QT0xJQ1lfUVVFVUVfT05FEAMSIQodT1ZFUkxBUF9QT0xJQ1lfQ0FOQ0VMX0VBUkxJRVIQBCq+AQoMTm9GaXJlUmVhc29uEh4KGk5PX0ZJUkVfUkVBU09OX1VOU1BFQ0lGSUVEEAASGAoUTk9fRklSRV9SRUFTT05fU1BFTlQQARIjCh9OT19GSVJFX1JFQVNPTl9FTkRFRF9CWV9IQU5ETEVSEAISFwoTTk9fRklSRV9SRUFTT05fUEFTVBADEhwKGE5PX0ZJUkVfUkVBU09OX0ZPUkdPVFRFThAEEhgKFE5PX0ZJUkVfUkVBU09OX0VSUk9SEAUqzgEKDFRyaWdnZXJTdGF0ZRIdChlUUklHR0VSX1NUQVRFX1VOU1BFQ0lGSUVEEAASGQoVVFJJR0dFUl9TVEFURV9XQUlUSU5HEAESGgoWVFJJR0dFUl9TVEFURV9BQ1FVSVJFRBACEhkKFVRSSUdHRVJfU1RBVEVfQkxPQ0tFRBADEhgKFFRSSUdHRVJfU1RBVEVfUEFVU0VEEAQSGgoWVFJJR0dFUl9TVEFURV9DT01QTEVURRAFEhcKE1RSSUdHRVJfU1RBVEVfRVJST1IQBkI8Cg1kZXYuZGV0ZW50LnYxUAFaHWRldGVudC9nZW4vZGV0ZW50L3YxO2RldGVudHYxqgIJRGV0ZW50LlYxYgZwcm90bzM", [file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * Names a job or a trigger within a namespace. Keys compare byte for byte: case, accents and spaces count.
@@ -157,6 +157,14 @@ export type Job = Message<"detent.v1.Job"> & {
   incidents?: IncidentPolicy | undefined;
 
   /**
+   * The customer that the job works for. Within a handler, tenants take turns whatever their priorities, and
+   * HandlerLimits can limit each. Compared byte for byte.
+   *
+   * @generated from field: string tenant = 14;
+   */
+  tenant: string;
+
+  /**
    * Output only. Changes with every edit; give it back to guard against a lost update.
    *
    * @generated from field: string etag = 20;
@@ -275,6 +283,14 @@ export type JobJson = {
    * @generated from field: detent.v1.IncidentPolicy incidents = 13;
    */
   incidents?: IncidentPolicyJson;
+
+  /**
+   * The customer that the job works for. Within a handler, tenants take turns whatever their priorities, and
+   * HandlerLimits can limit each. Compared byte for byte.
+   *
+   * @generated from field: string tenant = 14;
+   */
+  tenant?: string;
 
   /**
    * Output only. Changes with every edit; give it back to guard against a lost update.
@@ -549,7 +565,7 @@ export type Trigger = Message<"detent.v1.Trigger"> & {
   misfire?: Misfire | undefined;
 
   /**
-   * Among runs due at the same instant, the higher goes first. 5 when absent.
+   * Among runs due at the same instant, the higher goes first, but never before another tenant's turn. 5 when absent.
    *
    * @generated from field: optional int32 priority = 12;
    */
@@ -653,7 +669,7 @@ export type Trigger = Message<"detent.v1.Trigger"> & {
   noFireReason: NoFireReason;
 
   /**
-   * Output only. In ListTriggers with `include_holds`, the pauses of its groups, its handler and its namespace.
+   * Output only. In ListTriggers with `include_holds`, the pauses of its groups, its tenant, its handler and its namespace.
    *
    * @generated from field: repeated detent.v1.Hold holds = 31;
    */
@@ -738,7 +754,7 @@ export type TriggerJson = {
   misfire?: MisfireJson;
 
   /**
-   * Among runs due at the same instant, the higher goes first. 5 when absent.
+   * Among runs due at the same instant, the higher goes first, but never before another tenant's turn. 5 when absent.
    *
    * @generated from field: optional int32 priority = 12;
    */
@@ -842,7 +858,7 @@ export type TriggerJson = {
   noFireReason?: NoFireReasonJson;
 
   /**
-   * Output only. In ListTriggers with `include_holds`, the pauses of its groups, its handler and its namespace.
+   * Output only. In ListTriggers with `include_holds`, the pauses of its groups, its tenant, its handler and its namespace.
    *
    * @generated from field: repeated detent.v1.Hold holds = 31;
    */
@@ -1082,6 +1098,14 @@ export type Target = Message<"detent.v1.Target"> & {
      */
     value: boolean;
     case: "wholeNamespace";
+  } | {
+    /**
+     * Every job of this tenant, in all groups and handlers, including those added later.
+     *
+     * @generated from field: string tenant = 6;
+     */
+    value: string;
+    case: "tenant";
   } | { case: undefined; value?: undefined };
 };
 
@@ -1121,6 +1145,13 @@ export type TargetJson = {
    * @generated from field: bool whole_namespace = 5;
    */
   wholeNamespace?: boolean;
+
+  /**
+   * Every job of this tenant, in all groups and handlers, including those added later.
+   *
+   * @generated from field: string tenant = 6;
+   */
+  tenant?: string;
 };
 
 /**
@@ -1290,7 +1321,7 @@ export const TriggerState = {
   BLOCKED: 3,
 
   /**
-   * It, its job or its group is paused.
+   * It, its job, its group or its tenant is paused.
    *
    * @generated from enum value: TRIGGER_STATE_PAUSED = 4;
    */

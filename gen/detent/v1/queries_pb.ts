@@ -22,7 +22,7 @@ import type { Message, UnknownEnum } from "@bufbuild/protobuf";
  * Describes the file detent/v1/queries.proto.
  */
 export const file_detent_v1_queries: GenFile = /*@__PURE__*/
-  fileDesc("ChdkZXRlbnQvdjEvcXVlcmllcy5wcm90bxIJZGV0ZW50LnYxIlcKDUdldEpvYlJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhsKA2tleRgCIAEoCzIOLmRldGVudC52MS5LZXkSFgoOaW5jbHVkZV9zdGF0dXMYAyABKAgi4gIKDkdldEpvYlJlc3BvbnNlEhsKA2pvYhgBIAEoCzIOLmRldGVudC52MS5Kb2ISJAoIdHJpZ2dlcnMYAiADKAsyEi5kZXRlbnQudjEuVHJpZ2dlchIeCgVob2xkcxgKIAMoCzIPLmRldGVudC52MS5Ib2xkEjgKC3JlY2VudF9ydW5zGAsgAygLMiMuZGV0ZW50LnYxLkdldEpvYlJlc3BvbnNlLlJlY2VudFJ1bhqyAQoJUmVjZW50UnVuEg4KBnJ1bl9pZBgBIAEoCRIiCgVzdGF0ZRgCIAEoDjITLmRldGVudC52MS5SdW5TdGF0ZRIyCg5zY2hlZHVsZWRfdGltZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKwoIZHVyYXRpb24YBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEAoIcmV0cnlpbmcYBSABKAgizQEKD0xpc3RKb2JzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkSDQoFZ3JvdXAYBCABKAkSDwoHaGFuZGxlchgFIAEoCRITCgtuYW1lX3ByZWZpeBgGIAEoCRIUCgxpbmNsdWRlX2RhdGEYByABKAgSFgoOaW5jbHVkZV9zdGF0dXMYCCABKAgSDgoGc2VhcmNoGAkgASgJEg0KBWVuZGVkGAogASgIIlQKEExpc3RKb2JzUmVzcG9uc2USJwoEam9icxgBIAMoCzIZLmRldGVudC52MS5HZXRKb2JSZXNwb25zZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkimQIKE0xpc3RUcmlnZ2Vyc1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJEg0KBWdyb3VwGAQgASgJEg8KB2hhbmRsZXIYBSABKAkSJgoFc3RhdGUYBiABKA4yFy5kZXRlbnQudjEuVHJpZ2dlclN0YXRlEjMKD25leHRfZmlyZV9hZnRlchgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASNAoQbmV4dF9maXJlX2JlZm9yZRgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFQoNaW5jbHVkZV9ob2xkcxgJIAEoCCJVChRMaXN0VHJpZ2dlcnNSZXNwb25zZRIkCgh0cmlnZ2VycxgBIAMoCzISLmRldGVudC52MS5UcmlnZ2VyEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSKKAQoWUHJldmlld1NjaGVkdWxlUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSIwoHdHJpZ2dlchgCIAEoCzISLmRldGVudC52MS5UcmlnZ2VyEikKBWFmdGVyGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVjb3VudBgEIAEoBSJaChdQcmV2aWV3U2NoZWR1bGVSZXNwb25zZRIuCgpmaXJlX3RpbWVzGAEgAygLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdzdW1tYXJ5GAIgASgJIjUKEkdldENhbGVuZGFyUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSDAoEbmFtZRgCIAEoCSI8ChNHZXRDYWxlbmRhclJlc3BvbnNlEiUKCGNhbGVuZGFyGAEgASgLMhMuZGV0ZW50LnYxLkNhbGVuZGFyIlAKFExpc3RDYWxlbmRhcnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCSJYChVMaXN0Q2FsZW5kYXJzUmVzcG9uc2USJgoJY2FsZW5kYXJzGAEgAygLMhMuZGV0ZW50LnYxLkNhbGVuZGFyEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJ3ChFMaXN0R3JvdXBzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkSEwoLcGF1c2VkX29ubHkYBCABKAgSEwoLbmFtZV9wcmVmaXgYBSABKAkimwEKEkxpc3RHcm91cHNSZXNwb25zZRIzCgZncm91cHMYASADKAsyIy5kZXRlbnQudjEuTGlzdEdyb3Vwc1Jlc3BvbnNlLkdyb3VwEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRo3CgVHcm91cBIMCgRuYW1lGAEgASgJEiAKBnBhdXNlZBgCIAEoCzIQLmRldGVudC52MS5TdGFtcCJJCg1HZXRSdW5SZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIOCgZydW5faWQYAiABKAkSFQoNb3V0cHV0X2N1cnNvchgDIAEoCSJECg5HZXRSdW5SZXNwb25zZRIbCgNydW4YASABKAsyDi5kZXRlbnQudjEuUnVuEhUKDW91dHB1dF9jdXJzb3IYAiABKAkirAIKD0xpc3RSdW5zUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkSHwoHam9iX2tleRgEIAEoCzIOLmRldGVudC52MS5LZXkSDQoFZ3JvdXAYBSABKAkSDwoHaGFuZGxlchgGIAEoCRIjCgZzdGF0ZXMYByADKA4yEy5kZXRlbnQudjEuUnVuU3RhdGUSLwoLZW5kZWRfYWZ0ZXIYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjAKDGVuZGVkX2JlZm9yZRgJIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFgoOY291bnRfZmFpbHVyZXMYCiABKAgilQIKEExpc3RSdW5zUmVzcG9uc2USHAoEcnVucxgBIAMoCzIOLmRldGVudC52MS5SdW4SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJEjYKCGZhaWx1cmVzGAMgASgLMiQuZGV0ZW50LnYxLkxpc3RSdW5zUmVzcG9uc2UuRmFpbHVyZXMakQEKCEZhaWx1cmVzEhEKCXJldHJpYWJsZRgBIAEoAxIMCgRsb3N0GAIgASgDEg8KB2V4cGlyZWQYAyABKAMSEQoJd2l0aGRyYXduGAQgASgDEg4KBmNhcHBlZBgFIAEoCBIwCgxlbmRlZF9iZWZvcmUYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIpsBChNMaXN0SGFuZGxlcnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCRIYChBpbmNsdWRlX291dGNvbWVzGAQgASgIEhwKD25hbWVzX2JlZ2lubmluZxgFIAEoCUgAiAEBQhIKEF9uYW1lc19iZWdpbm5pbmciwwQKFExpc3RIYW5kbGVyc1Jlc3BvbnNlEjkKCGhhbmRsZXJzGAEgAygLMicuZGV0ZW50LnYxLkxpc3RIYW5kbGVyc1Jlc3BvbnNlLkhhbmRsZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJGrkCCgdIYW5kbGVyEgwKBG5hbWUYASABKAkSKAoGbGltaXRzGAIgASgLMhguZGV0ZW50LnYxLkhhbmRsZXJMaW1pdHMSIAoGcGF1c2VkGAMgASgLMhAuZGV0ZW50LnYxLlN0YW1wEhAKCHdhdGNoZXJzGAQgASgFEhAKCGNhcGFjaXR5GAUgASgDEhEKCWV4ZWN1dGluZxgGIAEoAxIPCgdiYWNrbG9nGAcgASgDEhkKEWJhY2tsb2dfaXNfY2FwcGVkGAkgASgIEjUKEW9sZGVzdF9yZWFkeV90aW1lGAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI6CghvdXRjb21lcxgPIAEoCzIoLmRldGVudC52MS5MaXN0SGFuZGxlcnNSZXNwb25zZS5PdXRjb21lcxqaAQoIT3V0Y29tZXMSEAoIcmV0cnlpbmcYASABKAUSDgoGZmFpbGVkGAIgASgFEjUKEWxhc3RfZmFpbHVyZV90aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI1ChFsYXN0X3N1Y2Nlc3NfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiTwoTTGlzdFdhdGNoZXJzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkikQIKFExpc3RXYXRjaGVyc1Jlc3BvbnNlEjkKCHdhdGNoZXJzGAEgAygLMicuZGV0ZW50LnYxLkxpc3RXYXRjaGVyc1Jlc3BvbnNlLldhdGNoZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJGqQBCgdXYXRjaGVyEhIKCndhdGNoZXJfaWQYASABKAMSDgoGd29ya2VyGAIgASgJEgwKBG5vZGUYAyABKAkSEAoIaGFuZGxlcnMYBCADKAkSEAoIY2FwYWNpdHkYBSABKAUSEQoJZXhlY3V0aW5nGAYgASgFEjAKDGNvbm5lY3RfdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiJQoQTGlzdE5vZGVzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkixgIKEUxpc3ROb2Rlc1Jlc3BvbnNlEjAKBW5vZGVzGAEgAygLMiEuZGV0ZW50LnYxLkxpc3ROb2Rlc1Jlc3BvbnNlLk5vZGUSNQoKZGVhZF9ub2RlcxgCIAMoCzIhLmRldGVudC52MS5MaXN0Tm9kZXNSZXNwb25zZS5Ob2RlGscBCgROb2RlEgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIuCgpzdGFydF90aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIxCg1jaGVja19pbl90aW1lGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgRsaXZlGAUgASgIEi8KDGNsb2NrX29mZnNldBgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJWChVMaXN0TmFtZXNwYWNlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkSFgoOaW5jbHVkZV9jYWxsZXIYAyABKAgi0AIKFkxpc3ROYW1lc3BhY2VzUmVzcG9uc2USPwoKbmFtZXNwYWNlcxgBIAMoCzIrLmRldGVudC52MS5MaXN0TmFtZXNwYWNlc1Jlc3BvbnNlLk5hbWVzcGFjZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkSOAoGY2FsbGVyGAMgASgLMiguZGV0ZW50LnYxLkxpc3ROYW1lc3BhY2VzUmVzcG9uc2UuQ2FsbGVyEicKA25vdxgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAaPAoGQ2FsbGVyEg0KBWFjdG9yGAEgASgJEg8KB21ldGhvZHMYAiADKAkSEgoKbmFtZXNwYWNlcxgDIAMoCRo7CglOYW1lc3BhY2USDAoEbmFtZRgBIAEoCRIgCgZwYXVzZWQYAiABKAsyEC5kZXRlbnQudjEuU3RhbXAifQoPR2V0U3RhdHNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIpCgZ3aW5kb3cYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SFAoMY29taW5nX2dyb3VwGAMgASgJEhYKDmNvbWluZ19oYW5kbGVyGAQgASgJIpQEChBHZXRTdGF0c1Jlc3BvbnNlEicKA25vdxgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJwoEc3RlcBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIuCgRwYXN0GAMgAygLMiAuZGV0ZW50LnYxLkdldFN0YXRzUmVzcG9uc2UuUGFzdBIyCgZjb21pbmcYBCADKAsyIi5kZXRlbnQudjEuR2V0U3RhdHNSZXNwb25zZS5Db21pbmca7QEKBFBhc3QSLgoKc3RhcnRfdGltZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFZmlyZWQYAiABKAMSEQoJc3VjY2VlZGVkGAMgASgDEg4KBmZhaWxlZBgEIAEoAxIPCgdza2lwcGVkGAUgASgDEjAKDW1lYW5fbGF0ZW5lc3MYBiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SLwoMbWF4X2xhdGVuZXNzGAcgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEg8KB2JhY2tsb2cYCCABKAMaWgoGQ29taW5nEi4KCnN0YXJ0X3RpbWUYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhAKCHRyaWdnZXJzGAIgASgDEg4KBmNhcHBlZBgDIAEoCCJoCg5FeHBsYWluUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSGwoDa2V5GAIgASgLMg4uZGV0ZW50LnYxLktleRImCgJhdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAioAEKD0V4cGxhaW5SZXNwb25zZRIfCgVjYXVzZRgBIAEoDjIQLmRldGVudC52MS5DYXVzZRIPCgdzdW1tYXJ5GAIgASgJEhAKCGV2aWRlbmNlGAMgAygJEhEKCW5leHRfc3RlcBgEIAEoCRIOCgZydW5faWQYBSABKAkSJgoJaW5jaWRlbnRzGAYgAygLMhMuZGV0ZW50LnYxLkluY2lkZW50IiQKD0RpYWdub3NlUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkijgEKEERpYWdub3NlUmVzcG9uc2USMQoGY2hlY2tzGAEgAygLMiEuZGV0ZW50LnYxLkRpYWdub3NlUmVzcG9uc2UuQ2hlY2saRwoFQ2hlY2sSDAoEbmFtZRgBIAEoCRIPCgdoZWFsdGh5GAIgASgIEg8KB2ZpbmRpbmcYAyABKAkSDgoGcmVtZWR5GAQgASgJKssDCgVDYXVzZRIVChFDQVVTRV9VTlNQRUNJRklFRBAAEg0KCUNBVVNFX1JBThABEhEKDUNBVVNFX1JVTk5JTkcQAhIRCg1DQVVTRV9OT1RfRFVFEAMSEAoMQ0FVU0VfUEFVU0VEEAQSEgoOQ0FVU0VfRVhDTFVERUQQBRISCg5DQVVTRV9NSVNGSVJFRBAGEhEKDUNBVVNFX09WRVJMQVAQBxIUChBDQVVTRV9OT19XQVRDSEVSEAgSFwoTQ0FVU0VfV0FUQ0hFUlNfRlVMTBAJEhEKDUNBVVNFX0xJTUlURUQQChIaChZDQVVTRV9XQUlUSU5HX1RPX1JFVFJZEAsSEAoMQ0FVU0VfRkFJTEVEEAwSEQoNQ0FVU0VfREVMRVRFRBANEhUKEUNBVVNFX1JFU0NIRURVTEVEEA4SEQoNQ0FVU0VfRVhQSVJFRBAPEhYKEkNBVVNFX05PX0xJVkVfTk9ERRAQEhMKD0NBVVNFX0NBTkNFTExFRBAREg4KCkNBVVNFX0xPU1QQEhIXChNDQVVTRV9UUklHR0VSX0VSUk9SEBMSDQoJQ0FVU0VfRFVFEBQSFwoTQ0FVU0VfTk9UX1NDSEVEVUxFRBAVQjwKDWRldi5kZXRlbnQudjFQAVodZGV0ZW50L2dlbi9kZXRlbnQvdjE7ZGV0ZW50djGqAglEZXRlbnQuVjFiBnByb3RvMw", [file_detent_v1_edits, file_detent_v1_incident, file_detent_v1_job, file_detent_v1_run, file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
+  fileDesc("ChdkZXRlbnQvdjEvcXVlcmllcy5wcm90bxIJZGV0ZW50LnYxIlcKDUdldEpvYlJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhsKA2tleRgCIAEoCzIOLmRldGVudC52MS5LZXkSFgoOaW5jbHVkZV9zdGF0dXMYAyABKAgi4gIKDkdldEpvYlJlc3BvbnNlEhsKA2pvYhgBIAEoCzIOLmRldGVudC52MS5Kb2ISJAoIdHJpZ2dlcnMYAiADKAsyEi5kZXRlbnQudjEuVHJpZ2dlchIeCgVob2xkcxgKIAMoCzIPLmRldGVudC52MS5Ib2xkEjgKC3JlY2VudF9ydW5zGAsgAygLMiMuZGV0ZW50LnYxLkdldEpvYlJlc3BvbnNlLlJlY2VudFJ1bhqyAQoJUmVjZW50UnVuEg4KBnJ1bl9pZBgBIAEoCRIiCgVzdGF0ZRgCIAEoDjITLmRldGVudC52MS5SdW5TdGF0ZRIyCg5zY2hlZHVsZWRfdGltZRgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASKwoIZHVyYXRpb24YBCABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SEAoIcmV0cnlpbmcYBSABKAgi3QEKD0xpc3RKb2JzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkSDQoFZ3JvdXAYBCABKAkSDwoHaGFuZGxlchgFIAEoCRITCgtuYW1lX3ByZWZpeBgGIAEoCRIUCgxpbmNsdWRlX2RhdGEYByABKAgSFgoOaW5jbHVkZV9zdGF0dXMYCCABKAgSDgoGc2VhcmNoGAkgASgJEg0KBWVuZGVkGAogASgIEg4KBnRlbmFudBgLIAEoCSJUChBMaXN0Sm9ic1Jlc3BvbnNlEicKBGpvYnMYASADKAsyGS5kZXRlbnQudjEuR2V0Sm9iUmVzcG9uc2USFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIqkCChNMaXN0VHJpZ2dlcnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCRINCgVncm91cBgEIAEoCRIPCgdoYW5kbGVyGAUgASgJEiYKBXN0YXRlGAYgASgOMhcuZGV0ZW50LnYxLlRyaWdnZXJTdGF0ZRIzCg9uZXh0X2ZpcmVfYWZ0ZXIYByABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEjQKEG5leHRfZmlyZV9iZWZvcmUYCCABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhUKDWluY2x1ZGVfaG9sZHMYCSABKAgSDgoGdGVuYW50GAogASgJIlUKFExpc3RUcmlnZ2Vyc1Jlc3BvbnNlEiQKCHRyaWdnZXJzGAEgAygLMhIuZGV0ZW50LnYxLlRyaWdnZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIooBChZQcmV2aWV3U2NoZWR1bGVSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIjCgd0cmlnZ2VyGAIgASgLMhIuZGV0ZW50LnYxLlRyaWdnZXISKQoFYWZ0ZXIYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg0KBWNvdW50GAQgASgFIloKF1ByZXZpZXdTY2hlZHVsZVJlc3BvbnNlEi4KCmZpcmVfdGltZXMYASADKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEg8KB3N1bW1hcnkYAiABKAkiNQoSR2V0Q2FsZW5kYXJSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIMCgRuYW1lGAIgASgJIjwKE0dldENhbGVuZGFyUmVzcG9uc2USJQoIY2FsZW5kYXIYASABKAsyEy5kZXRlbnQudjEuQ2FsZW5kYXIiUAoUTGlzdENhbGVuZGFyc1JlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoBRISCgpwYWdlX3Rva2VuGAMgASgJIlgKFUxpc3RDYWxlbmRhcnNSZXNwb25zZRImCgljYWxlbmRhcnMYASADKAsyEy5kZXRlbnQudjEuQ2FsZW5kYXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIncKEUxpc3RHcm91cHNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCRITCgtwYXVzZWRfb25seRgEIAEoCBITCgtuYW1lX3ByZWZpeBgFIAEoCSKbAQoSTGlzdEdyb3Vwc1Jlc3BvbnNlEjMKBmdyb3VwcxgBIAMoCzIjLmRldGVudC52MS5MaXN0R3JvdXBzUmVzcG9uc2UuR3JvdXASFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJGjcKBUdyb3VwEgwKBG5hbWUYASABKAkSIAoGcGF1c2VkGAIgASgLMhAuZGV0ZW50LnYxLlN0YW1wIngKEkxpc3RUZW5hbnRzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkSEwoLcGF1c2VkX29ubHkYBCABKAgSEwoLbmFtZV9wcmVmaXgYBSABKAkioAEKE0xpc3RUZW5hbnRzUmVzcG9uc2USNgoHdGVuYW50cxgBIAMoCzIlLmRldGVudC52MS5MaXN0VGVuYW50c1Jlc3BvbnNlLlRlbmFudBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkaOAoGVGVuYW50EgwKBG5hbWUYASABKAkSIAoGcGF1c2VkGAIgASgLMhAuZGV0ZW50LnYxLlN0YW1wIkkKDUdldFJ1blJlcXVlc3QSEQoJbmFtZXNwYWNlGAEgASgJEg4KBnJ1bl9pZBgCIAEoCRIVCg1vdXRwdXRfY3Vyc29yGAMgASgJIkQKDkdldFJ1blJlc3BvbnNlEhsKA3J1bhgBIAEoCzIOLmRldGVudC52MS5SdW4SFQoNb3V0cHV0X2N1cnNvchgCIAEoCSK8AgoPTGlzdFJ1bnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCRIfCgdqb2Jfa2V5GAQgASgLMg4uZGV0ZW50LnYxLktleRINCgVncm91cBgFIAEoCRIPCgdoYW5kbGVyGAYgASgJEiMKBnN0YXRlcxgHIAMoDjITLmRldGVudC52MS5SdW5TdGF0ZRIvCgtlbmRlZF9hZnRlchgIIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASMAoMZW5kZWRfYmVmb3JlGAkgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIWCg5jb3VudF9mYWlsdXJlcxgKIAEoCBIOCgZ0ZW5hbnQYCyABKAkilQIKEExpc3RSdW5zUmVzcG9uc2USHAoEcnVucxgBIAMoCzIOLmRldGVudC52MS5SdW4SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJEjYKCGZhaWx1cmVzGAMgASgLMiQuZGV0ZW50LnYxLkxpc3RSdW5zUmVzcG9uc2UuRmFpbHVyZXMakQEKCEZhaWx1cmVzEhEKCXJldHJpYWJsZRgBIAEoAxIMCgRsb3N0GAIgASgDEg8KB2V4cGlyZWQYAyABKAMSEQoJd2l0aGRyYXduGAQgASgDEg4KBmNhcHBlZBgFIAEoCBIwCgxlbmRlZF9iZWZvcmUYBiABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wIpsBChNMaXN0SGFuZGxlcnNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIRCglwYWdlX3NpemUYAiABKAUSEgoKcGFnZV90b2tlbhgDIAEoCRIYChBpbmNsdWRlX291dGNvbWVzGAQgASgIEhwKD25hbWVzX2JlZ2lubmluZxgFIAEoCUgAiAEBQhIKEF9uYW1lc19iZWdpbm5pbmciwwQKFExpc3RIYW5kbGVyc1Jlc3BvbnNlEjkKCGhhbmRsZXJzGAEgAygLMicuZGV0ZW50LnYxLkxpc3RIYW5kbGVyc1Jlc3BvbnNlLkhhbmRsZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJGrkCCgdIYW5kbGVyEgwKBG5hbWUYASABKAkSKAoGbGltaXRzGAIgASgLMhguZGV0ZW50LnYxLkhhbmRsZXJMaW1pdHMSIAoGcGF1c2VkGAMgASgLMhAuZGV0ZW50LnYxLlN0YW1wEhAKCHdhdGNoZXJzGAQgASgFEhAKCGNhcGFjaXR5GAUgASgDEhEKCWV4ZWN1dGluZxgGIAEoAxIPCgdiYWNrbG9nGAcgASgDEhkKEWJhY2tsb2dfaXNfY2FwcGVkGAkgASgIEjUKEW9sZGVzdF9yZWFkeV90aW1lGAggASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI6CghvdXRjb21lcxgPIAEoCzIoLmRldGVudC52MS5MaXN0SGFuZGxlcnNSZXNwb25zZS5PdXRjb21lcxqaAQoIT3V0Y29tZXMSEAoIcmV0cnlpbmcYASABKAUSDgoGZmFpbGVkGAIgASgFEjUKEWxhc3RfZmFpbHVyZV90aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBI1ChFsYXN0X3N1Y2Nlc3NfdGltZRgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiTwoTTGlzdFdhdGNoZXJzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSEQoJcGFnZV9zaXplGAIgASgFEhIKCnBhZ2VfdG9rZW4YAyABKAkikQIKFExpc3RXYXRjaGVyc1Jlc3BvbnNlEjkKCHdhdGNoZXJzGAEgAygLMicuZGV0ZW50LnYxLkxpc3RXYXRjaGVyc1Jlc3BvbnNlLldhdGNoZXISFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJGqQBCgdXYXRjaGVyEhIKCndhdGNoZXJfaWQYASABKAMSDgoGd29ya2VyGAIgASgJEgwKBG5vZGUYAyABKAkSEAoIaGFuZGxlcnMYBCADKAkSEAoIY2FwYWNpdHkYBSABKAUSEQoJZXhlY3V0aW5nGAYgASgFEjAKDGNvbm5lY3RfdGltZRgHIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAiJQoQTGlzdE5vZGVzUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkixgIKEUxpc3ROb2Rlc1Jlc3BvbnNlEjAKBW5vZGVzGAEgAygLMiEuZGV0ZW50LnYxLkxpc3ROb2Rlc1Jlc3BvbnNlLk5vZGUSNQoKZGVhZF9ub2RlcxgCIAMoCzIhLmRldGVudC52MS5MaXN0Tm9kZXNSZXNwb25zZS5Ob2RlGscBCgROb2RlEgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIuCgpzdGFydF90aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIxCg1jaGVja19pbl90aW1lGAQgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIMCgRsaXZlGAUgASgIEi8KDGNsb2NrX29mZnNldBgGIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiJWChVMaXN0TmFtZXNwYWNlc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkSFgoOaW5jbHVkZV9jYWxsZXIYAyABKAgi0AIKFkxpc3ROYW1lc3BhY2VzUmVzcG9uc2USPwoKbmFtZXNwYWNlcxgBIAMoCzIrLmRldGVudC52MS5MaXN0TmFtZXNwYWNlc1Jlc3BvbnNlLk5hbWVzcGFjZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkSOAoGY2FsbGVyGAMgASgLMiguZGV0ZW50LnYxLkxpc3ROYW1lc3BhY2VzUmVzcG9uc2UuQ2FsbGVyEicKA25vdxgEIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAaPAoGQ2FsbGVyEg0KBWFjdG9yGAEgASgJEg8KB21ldGhvZHMYAiADKAkSEgoKbmFtZXNwYWNlcxgDIAMoCRo7CglOYW1lc3BhY2USDAoEbmFtZRgBIAEoCRIgCgZwYXVzZWQYAiABKAsyEC5kZXRlbnQudjEuU3RhbXAifQoPR2V0U3RhdHNSZXF1ZXN0EhEKCW5hbWVzcGFjZRgBIAEoCRIpCgZ3aW5kb3cYAiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SFAoMY29taW5nX2dyb3VwGAMgASgJEhYKDmNvbWluZ19oYW5kbGVyGAQgASgJIpQEChBHZXRTdGF0c1Jlc3BvbnNlEicKA25vdxgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASJwoEc3RlcBgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIuCgRwYXN0GAMgAygLMiAuZGV0ZW50LnYxLkdldFN0YXRzUmVzcG9uc2UuUGFzdBIyCgZjb21pbmcYBCADKAsyIi5kZXRlbnQudjEuR2V0U3RhdHNSZXNwb25zZS5Db21pbmca7QEKBFBhc3QSLgoKc3RhcnRfdGltZRgBIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASDQoFZmlyZWQYAiABKAMSEQoJc3VjY2VlZGVkGAMgASgDEg4KBmZhaWxlZBgEIAEoAxIPCgdza2lwcGVkGAUgASgDEjAKDW1lYW5fbGF0ZW5lc3MYBiABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SLwoMbWF4X2xhdGVuZXNzGAcgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uEg8KB2JhY2tsb2cYCCABKAMaWgoGQ29taW5nEi4KCnN0YXJ0X3RpbWUYASABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhAKCHRyaWdnZXJzGAIgASgDEg4KBmNhcHBlZBgDIAEoCCJoCg5FeHBsYWluUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkSGwoDa2V5GAIgASgLMg4uZGV0ZW50LnYxLktleRImCgJhdBgDIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXAioAEKD0V4cGxhaW5SZXNwb25zZRIfCgVjYXVzZRgBIAEoDjIQLmRldGVudC52MS5DYXVzZRIPCgdzdW1tYXJ5GAIgASgJEhAKCGV2aWRlbmNlGAMgAygJEhEKCW5leHRfc3RlcBgEIAEoCRIOCgZydW5faWQYBSABKAkSJgoJaW5jaWRlbnRzGAYgAygLMhMuZGV0ZW50LnYxLkluY2lkZW50IiQKD0RpYWdub3NlUmVxdWVzdBIRCgluYW1lc3BhY2UYASABKAkijgEKEERpYWdub3NlUmVzcG9uc2USMQoGY2hlY2tzGAEgAygLMiEuZGV0ZW50LnYxLkRpYWdub3NlUmVzcG9uc2UuQ2hlY2saRwoFQ2hlY2sSDAoEbmFtZRgBIAEoCRIPCgdoZWFsdGh5GAIgASgIEg8KB2ZpbmRpbmcYAyABKAkSDgoGcmVtZWR5GAQgASgJKssDCgVDYXVzZRIVChFDQVVTRV9VTlNQRUNJRklFRBAAEg0KCUNBVVNFX1JBThABEhEKDUNBVVNFX1JVTk5JTkcQAhIRCg1DQVVTRV9OT1RfRFVFEAMSEAoMQ0FVU0VfUEFVU0VEEAQSEgoOQ0FVU0VfRVhDTFVERUQQBRISCg5DQVVTRV9NSVNGSVJFRBAGEhEKDUNBVVNFX09WRVJMQVAQBxIUChBDQVVTRV9OT19XQVRDSEVSEAgSFwoTQ0FVU0VfV0FUQ0hFUlNfRlVMTBAJEhEKDUNBVVNFX0xJTUlURUQQChIaChZDQVVTRV9XQUlUSU5HX1RPX1JFVFJZEAsSEAoMQ0FVU0VfRkFJTEVEEAwSEQoNQ0FVU0VfREVMRVRFRBANEhUKEUNBVVNFX1JFU0NIRURVTEVEEA4SEQoNQ0FVU0VfRVhQSVJFRBAPEhYKEkNBVVNFX05PX0xJVkVfTk9ERRAQEhMKD0NBVVNFX0NBTkNFTExFRBAREg4KCkNBVVNFX0xPU1QQEhIXChNDQVVTRV9UUklHR0VSX0VSUk9SEBMSDQoJQ0FVU0VfRFVFEBQSFwoTQ0FVU0VfTk9UX1NDSEVEVUxFRBAVQjwKDWRldi5kZXRlbnQudjFQAVodZGV0ZW50L2dlbi9kZXRlbnQvdjE7ZGV0ZW50djGqAglEZXRlbnQuVjFiBnByb3RvMw", [file_detent_v1_edits, file_detent_v1_incident, file_detent_v1_job, file_detent_v1_run, file_detent_v1_schedule, file_google_protobuf_duration, file_google_protobuf_timestamp]);
 
 /**
  * @generated from message detent.v1.GetJobRequest
@@ -94,7 +94,7 @@ export type GetJobResponse = Message<"detent.v1.GetJobResponse"> & {
   triggers: Trigger[];
 
   /**
-   * The pauses of its groups, its handler and its namespace.
+   * The pauses of its groups, its tenant, its handler and its namespace.
    *
    * @generated from field: repeated detent.v1.Hold holds = 10;
    */
@@ -123,7 +123,7 @@ export type GetJobResponseJson = {
   triggers?: TriggerJson[];
 
   /**
-   * The pauses of its groups, its handler and its namespace.
+   * The pauses of its groups, its tenant, its handler and its namespace.
    *
    * @generated from field: repeated detent.v1.Hold holds = 10;
    */
@@ -282,6 +282,11 @@ export type ListJobsRequest = Message<"detent.v1.ListJobsRequest"> & {
    * @generated from field: bool ended = 10;
    */
   ended: boolean;
+
+  /**
+   * @generated from field: string tenant = 11;
+   */
+  tenant: string;
 };
 
 /**
@@ -347,6 +352,11 @@ export type ListJobsRequestJson = {
    * @generated from field: bool ended = 10;
    */
   ended?: boolean;
+
+  /**
+   * @generated from field: string tenant = 11;
+   */
+  tenant?: string;
 };
 
 /**
@@ -449,6 +459,13 @@ export type ListTriggersRequest = Message<"detent.v1.ListTriggersRequest"> & {
    * @generated from field: bool include_holds = 9;
    */
   includeHolds: boolean;
+
+  /**
+   * The job's tenant.
+   *
+   * @generated from field: string tenant = 10;
+   */
+  tenant: string;
 };
 
 /**
@@ -507,6 +524,13 @@ export type ListTriggersRequestJson = {
    * @generated from field: bool include_holds = 9;
    */
   includeHolds?: boolean;
+
+  /**
+   * The job's tenant.
+   *
+   * @generated from field: string tenant = 10;
+   */
+  tenant?: string;
 };
 
 /**
@@ -973,6 +997,155 @@ export const ListGroupsResponse_GroupSchema: GenMessage<ListGroupsResponse_Group
   messageDesc(file_detent_v1_queries, 13, 0);
 
 /**
+ * @generated from message detent.v1.ListTenantsRequest
+ */
+export type ListTenantsRequest = Message<"detent.v1.ListTenantsRequest"> & {
+  /**
+   * @generated from field: string namespace = 1;
+   */
+  namespace: string;
+
+  /**
+   * @generated from field: int32 page_size = 2;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+
+  /**
+   * @generated from field: bool paused_only = 4;
+   */
+  pausedOnly: boolean;
+
+  /**
+   * Only tenants whose name begins with this.
+   *
+   * @generated from field: string name_prefix = 5;
+   */
+  namePrefix: string;
+};
+
+/**
+ * @generated from message detent.v1.ListTenantsRequest
+ */
+export type ListTenantsRequestJson = {
+  /**
+   * @generated from field: string namespace = 1;
+   */
+  namespace?: string;
+
+  /**
+   * @generated from field: int32 page_size = 2;
+   */
+  pageSize?: number;
+
+  /**
+   * @generated from field: string page_token = 3;
+   */
+  pageToken?: string;
+
+  /**
+   * @generated from field: bool paused_only = 4;
+   */
+  pausedOnly?: boolean;
+
+  /**
+   * Only tenants whose name begins with this.
+   *
+   * @generated from field: string name_prefix = 5;
+   */
+  namePrefix?: string;
+};
+
+/**
+ * Describes the message detent.v1.ListTenantsRequest.
+ * Use `create(ListTenantsRequestSchema)` to create a new message.
+ */
+export const ListTenantsRequestSchema: GenMessage<ListTenantsRequest, {jsonType: ListTenantsRequestJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_queries, 14);
+
+/**
+ * @generated from message detent.v1.ListTenantsResponse
+ */
+export type ListTenantsResponse = Message<"detent.v1.ListTenantsResponse"> & {
+  /**
+   * The tenants that have a job or are paused, by name.
+   *
+   * @generated from field: repeated detent.v1.ListTenantsResponse.Tenant tenants = 1;
+   */
+  tenants: ListTenantsResponse_Tenant[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * @generated from message detent.v1.ListTenantsResponse
+ */
+export type ListTenantsResponseJson = {
+  /**
+   * The tenants that have a job or are paused, by name.
+   *
+   * @generated from field: repeated detent.v1.ListTenantsResponse.Tenant tenants = 1;
+   */
+  tenants?: ListTenantsResponse_TenantJson[];
+
+  /**
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken?: string;
+};
+
+/**
+ * Describes the message detent.v1.ListTenantsResponse.
+ * Use `create(ListTenantsResponseSchema)` to create a new message.
+ */
+export const ListTenantsResponseSchema: GenMessage<ListTenantsResponse, {jsonType: ListTenantsResponseJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_queries, 15);
+
+/**
+ * @generated from message detent.v1.ListTenantsResponse.Tenant
+ */
+export type ListTenantsResponse_Tenant = Message<"detent.v1.ListTenantsResponse.Tenant"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: detent.v1.Stamp paused = 2;
+   */
+  paused?: Stamp | undefined;
+};
+
+/**
+ * @generated from message detent.v1.ListTenantsResponse.Tenant
+ */
+export type ListTenantsResponse_TenantJson = {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name?: string;
+
+  /**
+   * @generated from field: detent.v1.Stamp paused = 2;
+   */
+  paused?: StampJson;
+};
+
+/**
+ * Describes the message detent.v1.ListTenantsResponse.Tenant.
+ * Use `create(ListTenantsResponse_TenantSchema)` to create a new message.
+ */
+export const ListTenantsResponse_TenantSchema: GenMessage<ListTenantsResponse_Tenant, {jsonType: ListTenantsResponse_TenantJson}> = /*@__PURE__*/
+  messageDesc(file_detent_v1_queries, 15, 0);
+
+/**
  * @generated from message detent.v1.GetRunRequest
  */
 export type GetRunRequest = Message<"detent.v1.GetRunRequest"> & {
@@ -1025,7 +1198,7 @@ export type GetRunRequestJson = {
  * Use `create(GetRunRequestSchema)` to create a new message.
  */
 export const GetRunRequestSchema: GenMessage<GetRunRequest, {jsonType: GetRunRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 14);
+  messageDesc(file_detent_v1_queries, 16);
 
 /**
  * @generated from message detent.v1.GetRunResponse
@@ -1066,7 +1239,7 @@ export type GetRunResponseJson = {
  * Use `create(GetRunResponseSchema)` to create a new message.
  */
 export const GetRunResponseSchema: GenMessage<GetRunResponse, {jsonType: GetRunResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 15);
+  messageDesc(file_detent_v1_queries, 17);
 
 /**
  * @generated from message detent.v1.ListRunsRequest
@@ -1133,6 +1306,11 @@ export type ListRunsRequest = Message<"detent.v1.ListRunsRequest"> & {
    * @generated from field: bool count_failures = 10;
    */
   countFailures: boolean;
+
+  /**
+   * @generated from field: string tenant = 11;
+   */
+  tenant: string;
 };
 
 /**
@@ -1200,6 +1378,11 @@ export type ListRunsRequestJson = {
    * @generated from field: bool count_failures = 10;
    */
   countFailures?: boolean;
+
+  /**
+   * @generated from field: string tenant = 11;
+   */
+  tenant?: string;
 };
 
 /**
@@ -1207,7 +1390,7 @@ export type ListRunsRequestJson = {
  * Use `create(ListRunsRequestSchema)` to create a new message.
  */
 export const ListRunsRequestSchema: GenMessage<ListRunsRequest, {jsonType: ListRunsRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 16);
+  messageDesc(file_detent_v1_queries, 18);
 
 /**
  * @generated from message detent.v1.ListRunsResponse
@@ -1258,7 +1441,7 @@ export type ListRunsResponseJson = {
  * Use `create(ListRunsResponseSchema)` to create a new message.
  */
 export const ListRunsResponseSchema: GenMessage<ListRunsResponse, {jsonType: ListRunsResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 17);
+  messageDesc(file_detent_v1_queries, 19);
 
 /**
  * The runs that match the filters and ended badly, on all pages, by what RetryRuns with `all_failed` does with them.
@@ -1363,7 +1546,7 @@ export type ListRunsResponse_FailuresJson = {
  * Use `create(ListRunsResponse_FailuresSchema)` to create a new message.
  */
 export const ListRunsResponse_FailuresSchema: GenMessage<ListRunsResponse_Failures, {jsonType: ListRunsResponse_FailuresJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 17, 0);
+  messageDesc(file_detent_v1_queries, 19, 0);
 
 /**
  * @generated from message detent.v1.ListHandlersRequest
@@ -1438,7 +1621,7 @@ export type ListHandlersRequestJson = {
  * Use `create(ListHandlersRequestSchema)` to create a new message.
  */
 export const ListHandlersRequestSchema: GenMessage<ListHandlersRequest, {jsonType: ListHandlersRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 18);
+  messageDesc(file_detent_v1_queries, 20);
 
 /**
  * @generated from message detent.v1.ListHandlersResponse
@@ -1479,7 +1662,7 @@ export type ListHandlersResponseJson = {
  * Use `create(ListHandlersResponseSchema)` to create a new message.
  */
 export const ListHandlersResponseSchema: GenMessage<ListHandlersResponse, {jsonType: ListHandlersResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 19);
+  messageDesc(file_detent_v1_queries, 21);
 
 /**
  * @generated from message detent.v1.ListHandlersResponse.Handler
@@ -1608,7 +1791,7 @@ export type ListHandlersResponse_HandlerJson = {
  * Use `create(ListHandlersResponse_HandlerSchema)` to create a new message.
  */
 export const ListHandlersResponse_HandlerSchema: GenMessage<ListHandlersResponse_Handler, {jsonType: ListHandlersResponse_HandlerJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 19, 0);
+  messageDesc(file_detent_v1_queries, 21, 0);
 
 /**
  * How a handler's runs have fared lately. The newest few thousand runs of the namespace's last day are read.
@@ -1677,7 +1860,7 @@ export type ListHandlersResponse_OutcomesJson = {
  * Use `create(ListHandlersResponse_OutcomesSchema)` to create a new message.
  */
 export const ListHandlersResponse_OutcomesSchema: GenMessage<ListHandlersResponse_Outcomes, {jsonType: ListHandlersResponse_OutcomesJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 19, 1);
+  messageDesc(file_detent_v1_queries, 21, 1);
 
 /**
  * @generated from message detent.v1.ListWatchersRequest
@@ -1724,7 +1907,7 @@ export type ListWatchersRequestJson = {
  * Use `create(ListWatchersRequestSchema)` to create a new message.
  */
 export const ListWatchersRequestSchema: GenMessage<ListWatchersRequest, {jsonType: ListWatchersRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 20);
+  messageDesc(file_detent_v1_queries, 22);
 
 /**
  * @generated from message detent.v1.ListWatchersResponse
@@ -1761,7 +1944,7 @@ export type ListWatchersResponseJson = {
  * Use `create(ListWatchersResponseSchema)` to create a new message.
  */
 export const ListWatchersResponseSchema: GenMessage<ListWatchersResponse, {jsonType: ListWatchersResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 21);
+  messageDesc(file_detent_v1_queries, 23);
 
 /**
  * @generated from message detent.v1.ListWatchersResponse.Watcher
@@ -1848,7 +2031,7 @@ export type ListWatchersResponse_WatcherJson = {
  * Use `create(ListWatchersResponse_WatcherSchema)` to create a new message.
  */
 export const ListWatchersResponse_WatcherSchema: GenMessage<ListWatchersResponse_Watcher, {jsonType: ListWatchersResponse_WatcherJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 21, 0);
+  messageDesc(file_detent_v1_queries, 23, 0);
 
 /**
  * Nodes serve every namespace; `namespace` only selects the caller's rights.
@@ -1879,7 +2062,7 @@ export type ListNodesRequestJson = {
  * Use `create(ListNodesRequestSchema)` to create a new message.
  */
 export const ListNodesRequestSchema: GenMessage<ListNodesRequest, {jsonType: ListNodesRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 22);
+  messageDesc(file_detent_v1_queries, 24);
 
 /**
  * @generated from message detent.v1.ListNodesResponse
@@ -1920,7 +2103,7 @@ export type ListNodesResponseJson = {
  * Use `create(ListNodesResponseSchema)` to create a new message.
  */
 export const ListNodesResponseSchema: GenMessage<ListNodesResponse, {jsonType: ListNodesResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 23);
+  messageDesc(file_detent_v1_queries, 25);
 
 /**
  * @generated from message detent.v1.ListNodesResponse.Node
@@ -2005,7 +2188,7 @@ export type ListNodesResponse_NodeJson = {
  * Use `create(ListNodesResponse_NodeSchema)` to create a new message.
  */
 export const ListNodesResponse_NodeSchema: GenMessage<ListNodesResponse_Node, {jsonType: ListNodesResponse_NodeJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 23, 0);
+  messageDesc(file_detent_v1_queries, 25, 0);
 
 /**
  * @generated from message detent.v1.ListNamespacesRequest
@@ -2056,7 +2239,7 @@ export type ListNamespacesRequestJson = {
  * Use `create(ListNamespacesRequestSchema)` to create a new message.
  */
 export const ListNamespacesRequestSchema: GenMessage<ListNamespacesRequest, {jsonType: ListNamespacesRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 24);
+  messageDesc(file_detent_v1_queries, 26);
 
 /**
  * @generated from message detent.v1.ListNamespacesResponse
@@ -2121,7 +2304,7 @@ export type ListNamespacesResponseJson = {
  * Use `create(ListNamespacesResponseSchema)` to create a new message.
  */
 export const ListNamespacesResponseSchema: GenMessage<ListNamespacesResponse, {jsonType: ListNamespacesResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 25);
+  messageDesc(file_detent_v1_queries, 27);
 
 /**
  * What the request's token may do.
@@ -2184,7 +2367,7 @@ export type ListNamespacesResponse_CallerJson = {
  * Use `create(ListNamespacesResponse_CallerSchema)` to create a new message.
  */
 export const ListNamespacesResponse_CallerSchema: GenMessage<ListNamespacesResponse_Caller, {jsonType: ListNamespacesResponse_CallerJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 25, 0);
+  messageDesc(file_detent_v1_queries, 27, 0);
 
 /**
  * @generated from message detent.v1.ListNamespacesResponse.Namespace
@@ -2221,7 +2404,7 @@ export type ListNamespacesResponse_NamespaceJson = {
  * Use `create(ListNamespacesResponse_NamespaceSchema)` to create a new message.
  */
 export const ListNamespacesResponse_NamespaceSchema: GenMessage<ListNamespacesResponse_Namespace, {jsonType: ListNamespacesResponse_NamespaceJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 25, 1);
+  messageDesc(file_detent_v1_queries, 27, 1);
 
 /**
  * @generated from message detent.v1.GetStatsRequest
@@ -2290,7 +2473,7 @@ export type GetStatsRequestJson = {
  * Use `create(GetStatsRequestSchema)` to create a new message.
  */
 export const GetStatsRequestSchema: GenMessage<GetStatsRequest, {jsonType: GetStatsRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 26);
+  messageDesc(file_detent_v1_queries, 28);
 
 /**
  * @generated from message detent.v1.GetStatsResponse
@@ -2363,7 +2546,7 @@ export type GetStatsResponseJson = {
  * Use `create(GetStatsResponseSchema)` to create a new message.
  */
 export const GetStatsResponseSchema: GenMessage<GetStatsResponse, {jsonType: GetStatsResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 27);
+  messageDesc(file_detent_v1_queries, 29);
 
 /**
  * @generated from message detent.v1.GetStatsResponse.Past
@@ -2472,7 +2655,7 @@ export type GetStatsResponse_PastJson = {
  * Use `create(GetStatsResponse_PastSchema)` to create a new message.
  */
 export const GetStatsResponse_PastSchema: GenMessage<GetStatsResponse_Past, {jsonType: GetStatsResponse_PastJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 27, 0);
+  messageDesc(file_detent_v1_queries, 29, 0);
 
 /**
  * @generated from message detent.v1.GetStatsResponse.Coming
@@ -2523,7 +2706,7 @@ export type GetStatsResponse_ComingJson = {
  * Use `create(GetStatsResponse_ComingSchema)` to create a new message.
  */
 export const GetStatsResponse_ComingSchema: GenMessage<GetStatsResponse_Coming, {jsonType: GetStatsResponse_ComingJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 27, 1);
+  messageDesc(file_detent_v1_queries, 29, 1);
 
 /**
  * @generated from message detent.v1.ExplainRequest
@@ -2578,7 +2761,7 @@ export type ExplainRequestJson = {
  * Use `create(ExplainRequestSchema)` to create a new message.
  */
 export const ExplainRequestSchema: GenMessage<ExplainRequest, {jsonType: ExplainRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 28);
+  messageDesc(file_detent_v1_queries, 30);
 
 /**
  * @generated from message detent.v1.ExplainResponse
@@ -2675,7 +2858,7 @@ export type ExplainResponseJson = {
  * Use `create(ExplainResponseSchema)` to create a new message.
  */
 export const ExplainResponseSchema: GenMessage<ExplainResponse, {jsonType: ExplainResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 29);
+  messageDesc(file_detent_v1_queries, 31);
 
 /**
  * The checks cover the nodes, the database, and every namespace that the caller may read.
@@ -2706,7 +2889,7 @@ export type DiagnoseRequestJson = {
  * Use `create(DiagnoseRequestSchema)` to create a new message.
  */
 export const DiagnoseRequestSchema: GenMessage<DiagnoseRequest, {jsonType: DiagnoseRequestJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 30);
+  messageDesc(file_detent_v1_queries, 32);
 
 /**
  * @generated from message detent.v1.DiagnoseResponse
@@ -2733,7 +2916,7 @@ export type DiagnoseResponseJson = {
  * Use `create(DiagnoseResponseSchema)` to create a new message.
  */
 export const DiagnoseResponseSchema: GenMessage<DiagnoseResponse, {jsonType: DiagnoseResponseJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 31);
+  messageDesc(file_detent_v1_queries, 33);
 
 /**
  * @generated from message detent.v1.DiagnoseResponse.Check
@@ -2798,7 +2981,7 @@ export type DiagnoseResponse_CheckJson = {
  * Use `create(DiagnoseResponse_CheckSchema)` to create a new message.
  */
 export const DiagnoseResponse_CheckSchema: GenMessage<DiagnoseResponse_Check, {jsonType: DiagnoseResponse_CheckJson}> = /*@__PURE__*/
-  messageDesc(file_detent_v1_queries, 31, 0);
+  messageDesc(file_detent_v1_queries, 33, 0);
 
 /**
  * Why a job did or did not run.

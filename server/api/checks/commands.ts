@@ -123,6 +123,8 @@ export const COMMANDS = {
 
   deleteGroup: ({ group }: Edits.DeleteGroupRequest) => ({ kind: "deleteGroup", group: nameOf("group", group) }),
 
+  deleteTenant: ({ tenant }: Edits.DeleteTenantRequest) => ({ kind: "deleteTenant", tenant: nameOf("tenant", tenant) }),
+
   replaceGroup(request: Edits.ReplaceGroupRequest) {
     const group = nameOf("group", request.group);
     checkLimit("batch_size", request.jobs.length, "jobs");

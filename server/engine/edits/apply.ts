@@ -156,6 +156,9 @@ export async function applyWideEdit(step: RunStep, edit: Edit<WideCommand>): Pro
       return inSteps(() => resumeAll(step, edit));
     case "deleteGroup":
       return inSteps(() => deleteGroup(step, edit, command.group));
+    case "deleteTenant":
+      // No job stores a tenant yet.
+      return { outcome: "unchanged" };
     case "replaceGroup":
       return once((tx) => replaceGroup(tx, edit, command));
     case "putCalendar":
