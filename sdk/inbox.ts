@@ -1,6 +1,7 @@
 // Edits made inside the caller's own database transaction, through the DETENT_INBOX table.
 import { type DescMessage, toJsonString } from "@bufbuild/protobuf";
 import { SchedulerService } from "../gen/detent/v1/scheduler_pb.ts";
+import { checkInboxRequest } from "./inbox-checks.ts";
 import { INBOX_COMMANDS, type InboxCommand } from "./inbox-commands.ts";
 import { toMessage } from "./plain.ts";
 import type { Input } from "./plain-types.ts";
@@ -22,7 +23,7 @@ export type InboxConnection = { execute: Statement } | { query: Statement };
 /** A method for each command. It resolves to the ID of the new row, if the driver reports one. */
 export type Inbox = { [C in InboxCommand]: (request: InboxRequest<C>) => Promise<number | undefined> };
 
-/** The INSERT for one command, for any driver or query builder. */
+/** The INSERT for one command, for any driver or query builder. It throws if the request lacks a required part. */
 export function inboxStatement<C extends InboxCommand>(
   command: C,
   request: InboxRequest<C>,
@@ -31,7 +32,9 @@ export function inboxStatement<C extends InboxCommand>(
   if (!INBOX_COMMANDS.includes(command))
     throw new TypeError(`the inbox takes ${INBOX_COMMANDS.join(", ")}; not ${command}`);
   const { name, input }: { name: string; input: DescMessage } = SchedulerService.method[command];
-  const json = toJsonString(input, toMessage(input, request as Input<DescMessage>));
+  const message = toMessage(input, request as Input<DescMessage>);
+  checkInboxRequest({ case: command, value: message } as Parameters<typeof checkInboxRequest>[0]);
+  const json = toJsonString(input, message);
   const table = schema ? `\`${schema.replaceAll("`", "``")}\`.DETENT_INBOX` : "DETENT_INBOX";
   return {
     sql: `INSERT INTO ${table} (SCHED_NAME, COMMAND, REQUEST) VALUES (?, ?, ?)`,
