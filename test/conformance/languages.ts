@@ -1,34 +1,29 @@
-import { fileURLToPath } from "node:url";
 import { cleanEnv } from "../support/node.ts";
-import { startChild } from "../support/process.ts";
+import { type Child, startChild } from "../support/process.ts";
+import type { Language } from "./language.ts";
+import { go } from "./languages/go.ts";
+import { java } from "./languages/java.ts";
+import { python } from "./languages/python.ts";
+import { typescript } from "./languages/typescript.ts";
 
-const path = (relative: string) => fileURLToPath(new URL(`../../${relative}`, import.meta.url));
+export const ALL_LANGUAGES: Language[] = [typescript, python, go, java];
 
-const python = (file: string) => [path("sdk/python/.venv/bin/python"), path(`sdk/python/${file}`)];
-const java = (main: string) => [
-  "java",
-  "-XX:TieredStopAtLevel=1",
-  "-XX:+UseSerialGC",
-  "-Dfile.encoding=UTF-8",
-  "-Dstdout.encoding=UTF-8",
-  "-cp",
-  `${path("sdk/java/target/classes")}:${path("sdk/java/target/dependency")}/*`,
-  `dev.detent.${main}`,
-];
+/** DETENT_TEST_LANGUAGES=go,java narrows a run, and what is built for it. */
+export const languages: Language[] = process.env.DETENT_TEST_LANGUAGES?.match(/[^\s,]+/g)?.map(named) ?? ALL_LANGUAGES;
 
-/** The commands of each language's programs, and its exit code after a clean SIGTERM. */
-export const languages = [
-  {
-    name: "typescript",
-    driver: [process.execPath, path("test/conformance/driver.ts")],
-    example: [process.execPath, path("sdk/examples/quickstart.ts")],
-    cleanExit: 0,
-  },
-  { name: "python", driver: python("conformance.py"), example: python("example.py"), cleanExit: 0 },
-  { name: "go", driver: [path("sdk/go/bin/conformance")], example: [path("sdk/go/bin/example")], cleanExit: 0 },
-  { name: "java", driver: java("conformance.Conformance"), example: java("example.Example"), cleanExit: 143 },
-];
+/** On a busy machine, a JVM takes this long to start. */
+export const START_MS = 150_000;
 
-export function launch([program, ...args]: string[], env: Record<string, string>) {
-  return startChild(program, args, { env: cleanEnv({ PYTHONUTF8: "1", ...env }) });
+function named(name: string): Language {
+  const language = ALL_LANGUAGES.find((each) => each.name === name.toLowerCase());
+  if (language) return language;
+  throw new Error(`DETENT_TEST_LANGUAGES takes ${ALL_LANGUAGES.map((each) => each.name).join(", ")}; not ${name}`);
+}
+
+export function launch([program, ...args]: string[], env: Record<string, string>): Child {
+  return startChild(program, args, { env: cleanEnv(env) });
+}
+
+export function startDriver(language: Language, args: string[], env: Record<string, string>): Child {
+  return launch([...language.driver, ...args], { ...language.env, ...env });
 }

@@ -1,14 +1,12 @@
 // What the SDK waits out, and that an edit which it sends again takes effect once.
-import { once } from "node:events";
-import { createServer, type ServerHttp2Stream } from "node:http2";
-import type { AddressInfo } from "node:net";
+import type { ServerHttp2Stream } from "node:http2";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, type TestContext, test } from "vitest";
 import { Code, ConnectError, type Run } from "../../sdk/index.ts";
 import { freePort } from "../support/process.ts";
-import { FaultProxy } from "../support/proxy.ts";
 import { test as rigTest } from "../support/rig.ts";
 import { stores } from "../support/stores.ts";
+import { answerWithPage, startEmptyProxy } from "./empty-proxy.ts";
 import { clientFor, due, ended, runsOf, type Service, startRelay, startService, until } from "./support.ts";
 
 const ELECTION_MS = 22_000;
@@ -83,35 +81,22 @@ describe.concurrent("behind a proxy with no ready backend", () => {
   });
   afterAll(() => service.stop());
 
-  const page = (status: number) => (stream: ServerHttp2Stream) => {
-    stream.respond({ ":status": status, "content-type": "text/plain" });
-    stream.end("there is no such page\n");
-  };
   const grpcHeaders = { ":status": 200, "content-type": "application/grpc", "grpc-status": "12" };
 
   test.for([
-    ["404", page(404)],
-    ["500", page(500)],
+    ["404", answerWithPage(404)],
+    ["500", answerWithPage(500)],
     ["404 with no body", (stream: ServerHttp2Stream) => stream.respond({ ":status": 404 }, { endStream: true })],
     ["UNIMPLEMENTED", (stream: ServerHttp2Stream) => stream.respond(grpcHeaders, { endStream: true })],
   ] as const)("which answers %s, workers and calls go on trying", async ([, refuse], context) => {
-    const refused: string[] = [];
-    const empty = createServer().on("stream", (stream: ServerHttp2Stream, headers) => {
-      refused.push(String(headers[":path"]));
-      refuse(stream.on("error", () => {}));
-    });
-    await once(empty.listen(0, "127.0.0.1"), "listening");
-    const proxy = await FaultProxy.start((empty.address() as AddressInfo).port);
-    context.onTestFinished(() => proxy.stop().then(() => void empty.close()));
-
-    const detent = clientFor(context, `127.0.0.1:${proxy.port}`);
+    const proxy = await startEmptyProxy(context, refuse);
+    const detent = clientFor(context, proxy.address);
     detent.work({ act() {} });
     const scheduled = detent.scheduleJob(due("a"));
     for (const method of ["WatchTriggers", "ScheduleJob"]) {
-      await until(() => expect(refused.filter((path) => path.endsWith(method)).length).toBeGreaterThan(2));
+      await until(() => expect(proxy.refusalsOf(method)).toBeGreaterThan(2));
     }
-    proxy.target = service.port;
-    proxy.cut();
+    proxy.routeTo(service.port);
     await scheduled;
     expect((await ended(detent, "a")).state).toBe("succeeded");
   });
