@@ -14,6 +14,8 @@ export interface ApplyOptions extends JobOptions {
   namespace?: string;
   /** Is told of each job that cannot be stored, and the others then are. Without it, one fault stops everything. */
   leaveOut?(place: string, reason: string): void;
+  /** Is told of each change, and nothing is then printed. */
+  report?(namespace: string, change: Change): void;
 }
 
 const MARKS = { create: "+", update: "~", delete: "-", pause: "~", resume: "~", skip: "!" };
@@ -50,15 +52,19 @@ export async function apply(connection: Connection, documents: SourceDocument[],
   }
   if (faults.length > 0) refuse(faults);
 
+  const printsText = !connection.json && !options.report;
   let total = 0;
   for (const [namespace, steps] of plans) {
     const changes = steps.flatMap((step) => step.changes);
     total += changes.filter(({ action }) => action !== "skip").length;
-    if (changes.length > 0 && !connection.json) print(`Namespace ${namespace}:`);
-    for (const change of changes) connection.json ? printJson({ namespace, ...change }) : show(change);
+    if (changes.length > 0 && printsText) print(`Namespace ${namespace}:`);
+    for (const change of changes) {
+      if (options.report) options.report(namespace, change);
+      else connection.json ? printJson({ namespace, ...change }) : show(change);
+    }
   }
   if (!options.dryRun) for (const step of [...plans.values()].flat()) await step.carryOut();
-  if (connection.json) return;
+  if (!printsText) return;
   if (total === 0) print("Nothing to change.");
   else
     print(

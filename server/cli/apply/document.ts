@@ -19,6 +19,7 @@ export type DocumentJson = {
   groups?: { name?: string; paused?: boolean }[];
   handlers?: { name?: string; paused?: boolean; limits?: JsonObject }[];
   jobs?: JobJson[];
+  workers?: JsonObject[];
 };
 
 export interface SourceDocument {

@@ -10,6 +10,7 @@ import { valueKindOf } from "../../../sdk/value-kind.ts";
 /** The type of a value in a schedule file. */
 export type FileType =
   | { kind: "text" | "bytes" | "integer" | "number" | "boolean" | "duration" | "time" | "map" }
+  | { kind: "textOrList" }
   | { kind: "enum"; values: DescEnum }
   | { kind: "list"; of: FileType }
   | RecordType;
@@ -87,6 +88,29 @@ const NOTIFICATIONS: RecordType = {
   fields: [fileOnlyField("handler", text, "Gets a run whenever an incident opens or closes.")],
 };
 
+const textOrList: FileType = { kind: "textOrList" };
+
+const WORKER: RecordType = {
+  kind: "record",
+  name: "Worker",
+  fields: [
+    fileOnlyField("handler", text, "Required. The handler whose runs it takes."),
+    fileOnlyField("command", textOrList, "Text for `sh -c`, or a list of a program and its arguments."),
+    fileOnlyField("url", text, "Is called for each run, in place of a command."),
+    fileOnlyField("capacity", { kind: "integer" }, "How many runs it takes at once. 10 when absent."),
+    fileOnlyField("name", text, "How listings show it. The host and the process id when absent."),
+    fileOnlyField("heartbeat", { kind: "duration" }, "Renews each attempt this often, so that it never times out."),
+    fileOnlyField("grace", { kind: "duration" }, "How long attempts may go on after SIGTERM. 25s when absent."),
+    fileOnlyField("output", { kind: "boolean" }, "False keeps no output with the runs."),
+    fileOnlyField("env", { kind: "map" }, "More variables for the command."),
+    fileOnlyField("permanentExit", textOrList, "The command's exit codes that fail a run for good."),
+    fileOnlyField("method", text, "Of the call. POST when absent."),
+    fileOnlyField("headers", { kind: "map" }, "Of the call."),
+    fileOnlyField("body", text, "What the call carries: run, data, payload or chat. The run when absent."),
+    fileOnlyField("secret", textOrList, "Signs the call; two during a rotation. DETENT_WEBHOOK_SECRET when absent."),
+  ],
+};
+
 export const DOCUMENT: RecordType = {
   kind: "record",
   name: "Document",
@@ -104,6 +128,7 @@ export const DOCUMENT: RecordType = {
     fileOnlyField("groups", listOf(GROUP), "The pauses of groups."),
     fileOnlyField("handlers", listOf(HANDLER), "The limits and pauses of handlers."),
     fileOnlyField("jobs", listOf(JOB), "Jobs, each with all its triggers."),
+    fileOnlyField("workers", listOf(WORKER), "For `detent work` and `detent serve` to run. `detent apply` skips them."),
   ],
 };
 

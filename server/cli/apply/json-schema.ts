@@ -37,6 +37,8 @@ function schemaOf(type: FileType): JsonObject {
       return { $ref: `#/definitions/${type.name}` };
     case "list":
       return { type: "array", items: schemaOf(type.of) };
+    case "textOrList":
+      return { type: ["string", "number", "array"], items: { type: ["string", "number"] } };
     case "map":
       return { type: "object", additionalProperties: { type: ["string", "number", "boolean"] } };
     case "enum":

@@ -11,6 +11,7 @@ import { decimal, wholeNumber } from "../input/values.ts";
 import type { Fault, Path } from "./document.ts";
 import { type Field, type FileType, type RecordType, wordsOf } from "./file-schema.ts";
 
+const TEXT: FileType = { kind: "text" };
 const BOOLEANS: Record<string, boolean> = { true: true, yes: true, on: true, false: false, no: false, off: false };
 const ZONED_TIME = /^\d{4}[-/].*\d:\d\d.*(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$/i;
 
@@ -22,6 +23,9 @@ export const isSameName = (a: string, b: string) => a === b || bare(a) === bare(
 /** Returns the API's JSON, and adds what is wrong to `faults`. */
 export function readValue(type: FileType, value: unknown, path: Path, faults: Fault[]): JsonValue {
   try {
+    if (type.kind === "textOrList") {
+      return readValue(Array.isArray(value) ? { kind: "list", of: TEXT } : TEXT, value, path, faults);
+    }
     if (type.kind === "list") {
       if (!Array.isArray(value)) throw new Error("expected a list");
       return value.map((item, index) => readValue(type.of, item, [...path, index], faults));
@@ -38,7 +42,7 @@ export function readValue(type: FileType, value: unknown, path: Path, faults: Fa
         throw new Error(`expected named fields${names}`);
       }
       if (type.kind === "record") return readRecord(type, value, path, faults);
-      const read = (key: string, item: unknown) => readValue({ kind: "text" }, item ?? "", [...path, key], faults);
+      const read = (key: string, item: unknown) => readValue(TEXT, item ?? "", [...path, key], faults);
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, read(key, item)]));
     }
     if (typeof value !== "string") throw new Error("expected a single value; quote text that begins with { or [");
