@@ -57,6 +57,23 @@ export function addTokenCommands(program: Command): void {
     });
 
   token
+    .command("init")
+    .description("store the secret in DETENT_FIRST_TOKEN as an admin token, unless the database has had a token")
+    .addOption(databaseOption())
+    .action(async ({ database }) => {
+      const secret = process.env.DETENT_FIRST_TOKEN?.trim() ?? "";
+      // Only a fast hash of it is stored, so it must be too long to guess.
+      if (!/^[!-~]{32,}$/.test(secret)) {
+        throw new UsageError(
+          "set DETENT_FIRST_TOKEN to at least 32 random ASCII characters without spaces, as from `openssl rand -hex 32`",
+        );
+      }
+      const { storeFirstToken } = await import("../store/first-token.ts");
+      if (await withDatabase(database, (db) => storeFirstToken(db, secret))) print("The first token is in place.");
+      else warn("The database has had other tokens, or this one is revoked. Nothing was changed.");
+    });
+
+  token
     .command("list")
     .description("list tokens, without their secrets")
     .option("--json", "print JSON, one token a line")
