@@ -34,7 +34,11 @@ export class RunQueues {
     if (this.#atLimit.delete(handler)) this.expectRun(handler, now);
   }
 
+  /** The handler goes to the back of the line, even if a hint that came during its claim had given it a place. */
   claimAgain(handler: string, next: NextClaim): void {
+    const hinted = this.#readyAt.get(handler) ?? Infinity;
+    this.#readyAt.delete(handler);
+    this.expectRun(handler, hinted);
     if (next.when === "at") this.expectRun(handler, next.time);
     else this.#atLimit.add(handler);
   }
