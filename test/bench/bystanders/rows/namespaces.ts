@@ -5,7 +5,10 @@ import { DAY_MS, namespaceName, onceAt, request, storeJobs } from "../../work.ts
 import type { Rows } from "../row.ts";
 
 const PERIOD_MS = 2000;
-const SETTLE_MS = 3000;
+/** A namespace is still polled for some seconds after its last edit, and is idle only then. */
+const SETTLE_MS = 11_000;
+/** One whole period of the slowest upkeep. */
+const IDLE_MS = 30_000;
 const WATCH_MS = 10_000;
 const ONE_BY_ONE = { batch: 1, callers: 32 };
 
@@ -42,9 +45,9 @@ export const rows: Rows = {
       await lab.settle();
       await sleep(SETTLE_MS);
       const used = lab.meter();
-      await sleep(WATCH_MS);
+      await sleep(IDLE_MS);
       const { mysqlCpuS, serverCpuS } = used();
-      const percentOf = (cpuS: number) => (cpuS * 1000 * 100) / WATCH_MS;
+      const percentOf = (cpuS: number) => (cpuS * 1000 * 100) / IDLE_MS;
       return { count, idleMysqlPercent: percentOf(mysqlCpuS), idleServersPercent: percentOf(serverCpuS) };
     },
     run: () => sleep(WATCH_MS / 2, {}),
