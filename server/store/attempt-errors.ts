@@ -1,5 +1,5 @@
 // DETENT_ATTEMPT_ERRORS: the long error messages of live runs. The binary log takes a run's whole row twice at each
-// change, so messages that stayed in its DETAIL would be logged again at every later attempt. History has them in place.
+// change, so messages that stayed in its DETAIL would be logged again at every later attempt. History holds its own.
 
 import { sql } from "kysely";
 import { digest } from "../domain/digest.ts";
@@ -14,9 +14,10 @@ const LONGEST_IN_PLACE = 100;
 const RUN_KEY = "JOB_ID, SCHED_TIME, TRIGGER_ID";
 
 type ErrorRow = Tables["DETENT_ATTEMPT_ERRORS"];
+type StoredAttempt = Attempt & { errorIsReason?: true };
 
 const keyOf = (run: Occurrence): Value[] => [run.jobId, run.scheduledTime, run.triggerId];
-const isLong = ({ error }: Attempt): boolean => (error?.length ?? 0) > LONGEST_IN_PLACE;
+const isLong = ({ error }: Pick<Attempt, "error">): boolean => (error?.length ?? 0) > LONGEST_IN_PLACE;
 
 /** A corrupt row's DETAIL may hold anything. */
 function attemptsOf(run: Run | EndedRun | undefined): Attempt[] {
@@ -24,11 +25,24 @@ function attemptsOf(run: Run | EndedRun | undefined): Attempt[] {
   return Array.isArray(attempts) ? attempts.filter((attempt) => attempt) : [];
 }
 
-/** A live run's detail as its row holds it. */
-export function withoutLongErrors(run: Run): Run["detail"] {
-  if (!run.detail.attempts || !attemptsOf(run).some(isLong)) return run.detail;
-  const setApart = (attempt: Attempt): Attempt => ({ ...attempt, error: undefined, errorId: digest(attempt.error) });
-  return { ...run.detail, attempts: attemptsOf(run).map((each) => (isLong(each) ? setApart(each) : each)) };
+/** A live run's attempts as its row holds them. */
+export function withoutLongErrors(run: Run): Attempt[] {
+  return attemptsOf(run).map(({ error, ...attempt }) =>
+    isLong({ error }) ? { ...attempt, errorId: digest(error) } : { ...attempt, error },
+  );
+}
+
+/** An ended run's attempts as its row holds them: a long message that is also the run's reason stands only there. */
+export function withoutReasonAsError(run: EndedRun): StoredAttempt[] {
+  return attemptsOf(run).map((attempt) =>
+    isLong(attempt) && attempt.error === run.reason ? { ...attempt, error: undefined, errorIsReason: true } : attempt,
+  );
+}
+
+export function withReasonAsError(run: EndedRun): Attempt[] {
+  return attemptsOf(run).map(({ errorIsReason, ...attempt }: StoredAttempt) =>
+    errorIsReason ? { ...attempt, error: run.reason } : attempt,
+  );
 }
 
 /** Stores each long message once for its run, and deletes those that the run lists no more. */

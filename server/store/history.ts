@@ -3,6 +3,7 @@
 import { sql } from "kysely";
 import { JITTER_REACH_MS } from "../domain/jitter-reach.ts";
 import type { Attempt, EndedRun, EndedState, Occurrence } from "../domain/run.ts";
+import { withoutReasonAsError, withReasonAsError } from "./attempt-errors.ts";
 import { insertRows } from "./bulk.ts";
 import { compactJson } from "./columns.ts";
 import { type Condition, keyIsAmong } from "./conditions.ts";
@@ -30,7 +31,7 @@ function encodeEndedRun(run: EndedRun): HistoryRow {
     WORKER: last?.worker ?? "",
     FIRED_TIME: last?.startTime ?? 0,
     REASON: run.reason ?? null,
-    DETAIL: compactJson(isPlain ? rest : run.detail),
+    DETAIL: compactJson(isPlain || !attempts ? rest : { ...rest, attempts: withoutReasonAsError(run) }),
   };
 }
 
@@ -44,7 +45,7 @@ export function decodeEndedRun(row: HistoryRow): EndedRun {
     endTime: row.END_TIME,
     outcome: "succeeded",
   };
-  return {
+  const run: EndedRun = {
     jobId: row.JOB_ID,
     triggerId: row.TRIGGER_ID,
     scheduledTime: row.SCHED_TIME,
@@ -56,6 +57,7 @@ export function decodeEndedRun(row: HistoryRow): EndedRun {
     reason: row.REASON ?? undefined,
     detail: row.STATE === "SUCCEEDED" && !detail.attempts ? { ...detail, attempts: [only] } : detail,
   };
+  return detail.attempts ? { ...run, detail: { ...detail, attempts: withReasonAsError(run) } } : run;
 }
 
 /** A row with the same key is replaced, so that an operator who winds a trigger back cannot make a batch of results fail. */

@@ -8,13 +8,21 @@ import { deleteRows, insertRows, updateRows } from "./bulk.ts";
 import { compactJson, parseObject } from "./columns.ts";
 import { idIsAmong } from "./conditions.ts";
 import { idList, rows, type Session } from "./database.ts";
+import { type PackedAttempts, packAttempts, unpackAttempts } from "./packed-attempts.ts";
 import type { RowChanges } from "./row-changes.ts";
 import type { RunRow } from "./tables.ts";
+
+function encodeDetail(run: Run): string | null {
+  return compactJson(run.detail.attempts ? { ...run.detail, ...packAttempts(withoutLongErrors(run)) } : run.detail);
+}
 
 /** A run whose detail is corrupt may have been cancelled, so it is not delivered. */
 export function decodeDetail(json: string | null): RunDetail {
   try {
-    return parseObject<RunDetail>("DETAIL", json);
+    const stored = parseObject<RunDetail & PackedAttempts>("DETAIL", json);
+    if (!stored.attemptTimes) return stored;
+    const { attemptTimes, attempts = [], ...detail } = stored;
+    return { ...detail, attempts: unpackAttempts({ attempts, attemptTimes }) };
   } catch (error) {
     return { stop: { reason: `its row is corrupt: ${messageOf(error)}`, abort: false } };
   }
@@ -60,7 +68,7 @@ function encodeRun(run: Run): RunRow {
     WORKER: run.worker,
     FIRED_TIME: run.startTime,
     IS_AWAITED: run.awaited ? 1 : 0,
-    DETAIL: compactJson(withoutLongErrors(run)),
+    DETAIL: encodeDetail(run),
   };
 }
 

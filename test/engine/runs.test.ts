@@ -54,7 +54,9 @@ onEachStore((t) => {
       ]);
       await worker.report(attempt, { failed: { message: messages[3] } });
       expect(await errors()).toEqual(messages);
-      expect(await count("DETENT_ATTEMPT_ERRORS")).toBe(0);
+      expect([await count("DETENT_ATTEMPT_ERRORS"), await count("DETENT_HISTORY WHERE DETAIL LIKE '%c😀%'")]).toEqual([
+        0, 0,
+      ]);
     });
 
     test("a run that failed for good is retried on request, under its id and with fresh attempts", async () => {

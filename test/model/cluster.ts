@@ -9,6 +9,7 @@ import { Engine, type Watcher } from "../../server/engine/engine.ts";
 import { Refusal } from "../../server/errors.ts";
 import { checkTiming, DEFAULT_MISFIRE, type Timing } from "../../server/schedule/index.ts";
 import { type Database, rows } from "../../server/store/database.ts";
+import { decodeDetail } from "../../server/store/runs.ts";
 import { type Report, SNOOZE_MS } from "./attempts.ts";
 import { MISFIRE_MS, type Sight, type StoredRun } from "./audit.ts";
 import type { Call } from "./calls.ts";
@@ -106,7 +107,7 @@ export class Cluster {
       SELECT ${columns}, 1 AS LIVE, NULL AS REASON FROM DETENT_RUNS WHERE SCHED_NAME = ${this.#namespace} UNION ALL
       SELECT ${columns}, 0, REASON FROM DETENT_HISTORY WHERE SCHED_NAME = ${this.#namespace}`;
     return (await rows(this.#db, query)).map((row) => {
-      const { triggerKey, attempts = [], skipped, stop } = JSON.parse(row.DETAIL ?? "{}");
+      const { triggerKey, attempts = [], skipped, stop } = decodeDetail(row.DETAIL);
       return {
         id: `${row.JOB_ID}-${row.TRIGGER_ID}-${row.SCHED_TIME}`,
         goesOn: row.LIVE === 1 && !stop?.abort,
