@@ -1,10 +1,26 @@
 import { inspect, types } from "node:util";
 import { ConnectError } from "@connectrpc/connect";
 import { ErrorInfoSchema } from "../gen/error_details_pb.ts";
+import type { DurationInput } from "./plain-types.ts";
+import { toMs } from "./values.ts";
+
+/** The server refuses a result whose delay is over 100 years. */
+const LONGEST_DELAY_MS = 100 * 365 * 86_400_000;
 
 /** Thrown by a handler, it fails the run for good: there is no retry. */
 export class PermanentError extends Error {
   override name = "PermanentError";
+}
+
+/** Thrown by a handler, it fails the attempt. If the job's policy retries the run, it waits at least `delay`. */
+export class RetryAfterError extends Error {
+  override name = "RetryAfterError";
+  readonly delayMs: number;
+
+  constructor(message: string, delay: DurationInput, options?: ErrorOptions) {
+    super(message, options);
+    this.delayMs = Math.min(toMs(delay), LONGEST_DELAY_MS);
+  }
 }
 
 /** The stable word that the server gives for an error, for programs to match. */

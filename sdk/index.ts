@@ -9,7 +9,7 @@ export { Code, ConnectError } from "@connectrpc/connect";
 export { SchedulerService } from "../gen/detent/v1/scheduler_pb.ts";
 export { type CallOptions, Detent, type DetentOptions, type Event } from "./client.ts";
 export type { ErrorListener } from "./error-listener.ts";
-export { PermanentError, reasonOf } from "./errors.ts";
+export { PermanentError, RetryAfterError, reasonOf } from "./errors.ts";
 export {
   type Inbox,
   type InboxConnection,

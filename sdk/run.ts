@@ -1,7 +1,7 @@
 import { format } from "node:util";
 import { timestampDate } from "@bufbuild/protobuf/wkt";
 import { EndScope, type FiredRun, type RunResult, RunResultSchema } from "../gen/detent/v1/run_pb.ts";
-import { describeError, PermanentError } from "./errors.ts";
+import { describeError, PermanentError, RetryAfterError } from "./errors.ts";
 import { OutputBuffer } from "./output-buffer.ts";
 import { toMessage } from "./plain.ts";
 import type { DurationInput, Version } from "./plain-types.ts";
@@ -165,6 +165,11 @@ export class Attempt implements Run {
 
   // The members below are for the worker, not for handlers.
 
+  /** The attempt as the server delivered it. It holds the token. */
+  get fired(): FiredRun {
+    return this.#fired;
+  }
+
   get result(): RunResult {
     return this.#result;
   }
@@ -210,7 +215,9 @@ export class Attempt implements Run {
   fail(error: unknown): void {
     const message = describeError(error).slice(0, MAX_MESSAGE_LENGTH);
     const permanent = error instanceof PermanentError;
-    this.#result.outcome = { case: "failed", value: { $typeName: "detent.v1.RunResult.Failed", message, permanent } };
+    const retryAfter = error instanceof RetryAfterError ? toDuration(error.delayMs) : undefined;
+    const value = { $typeName: "detent.v1.RunResult.Failed", message, permanent, retryAfter } as const;
+    this.#result.outcome = { case: "failed", value };
   }
 
   release(): void {
