@@ -105,6 +105,10 @@ export class Detent {
   readonly replaceGroup = this.#call(api.replaceGroup);
   /** Lists groups. */
   readonly listGroups = this.#list(api.listGroups, "groups");
+  /** Deletes every job of a tenant. */
+  readonly deleteTenant = this.#call(api.deleteTenant);
+  /** Lists tenants. */
+  readonly listTenants = this.#list(api.listTenants, "tenants");
 
   /** Creates or replaces a calendar, and moves the triggers that use it. */
   readonly putCalendar = this.#call(api.putCalendar);

@@ -21,6 +21,8 @@ export interface Run {
   readonly handler: string;
   readonly jobKey: Key;
   readonly triggerKey: Key;
+  /** The job's tenant, or "" if it names none. */
+  readonly tenant: string;
   readonly scheduledTime: Date;
   /** The job's data, with the trigger's laid over it. */
   readonly data: Record<string, string>;
@@ -74,6 +76,7 @@ export class Attempt implements Run {
   readonly handler: string;
   readonly jobKey: Key;
   readonly triggerKey: Key;
+  readonly tenant: string;
   readonly data: Record<string, string>;
   readonly version: Version | undefined;
 
@@ -95,6 +98,7 @@ export class Attempt implements Run {
     this.handler = fired.handler;
     this.jobKey = plainKey(fired.jobKey);
     this.triggerKey = plainKey(fired.triggerKey);
+    this.tenant = fired.tenant;
     this.data = fired.data;
     this.version = fired.version === undefined ? undefined : fromInt64(fired.version);
     this.#fired = fired;
