@@ -8,6 +8,8 @@ import { startServer } from "./index.ts";
 import { createLogger } from "./logger.ts";
 import { findNextDueTime, isResultOwed } from "./store/next-due-time.ts";
 
+export { runHandler, type TestResult, type TestRun } from "../sdk/testing.ts";
+
 export interface TestServerOptions {
   /** Where the clock starts. Default: the real time. */
   now?: TimeInput | undefined;
