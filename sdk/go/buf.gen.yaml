@@ -1,10 +1,11 @@
 version: v2
+clean: true
 inputs:
   - directory: ../../proto
 plugins:
-  - local: [go, tool, protoc-gen-go]
+  - local: [go, -C, tools, tool, protoc-gen-go]
     out: gen
     opt: paths=source_relative
-  - local: [go, tool, protoc-gen-go-grpc]
+  - local: [go, -C, tools, tool, protoc-gen-go-grpc]
     out: gen
     opt: paths=source_relative

@@ -1,107 +1,95 @@
-// Package detent is a producer and a worker for Detent. Run "buf generate" here to write the stubs to gen/.
 package detent
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/tls"
+	"fmt"
+	"log/slog"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/keepalive"
-	"google.golang.org/protobuf/types/known/timestamppb"
-
 	pb "detent/gen/detent/v1"
+	"detent/internal/transport"
 )
 
-// The channel may retry these: ScheduleJob is idempotent, and the others carry a request id.
-const serviceConfig = `{"methodConfig": [{
-	"name": [
-		{"service": "detent.v1.SchedulerService", "method": "ScheduleJob"},
-		{"service": "detent.v1.SchedulerService", "method": "RescheduleJob"},
-		{"service": "detent.v1.SchedulerService", "method": "DeleteJob"}
-	],
-	"waitForReady": true,
-	"timeout": "15s",
-	"retryPolicy": {
-		"maxAttempts": 5, "initialBackoff": "0.2s", "maxBackoff": "2s", "backoffMultiplier": 2,
-		"retryableStatusCodes": ["UNAVAILABLE"]
-	}
-}]}`
+const defaultNamespace = "default"
 
-// Config says where Detent is. Only Target is required.
+// Config says where Detent is. Only Servers is required.
 type Config struct {
-	Target    string // host:port
+	// Servers holds "host:port" addresses or http(s) URLs. An entry may hold several, separated by commas.
+	Servers []string
+	// Namespace is for every request that names none. Default: "default".
 	Namespace string
-	Token     string
-	TLS       *tls.Config
+	// Token is an access token, sent with every call.
+	Token string
+	// TLS turns on TLS, as an https:// address does.
+	TLS *tls.Config
+	// RetryFor is how long a call is retried while no server is available. Default: a minute. Negative: not at all.
+	RetryFor time.Duration
+	// Logger hears of handlers' failures and of outages. Default: slog.Default().
+	Logger *slog.Logger
 }
 
-// Client schedules jobs. RPC has the rest of the API.
+// Client is a client of a Detent server or cluster. It is safe for concurrent use.
+//
+// It has every method of the API. Each fills in the namespace and a request id, and is retried while no server is
+// available. Errors are gRPC statuses: see status.Code and [Reason].
 type Client struct {
-	RPC       pb.SchedulerServiceClient
-	Namespace string
-	conn      *grpc.ClientConn
+	pb.SchedulerServiceClient
+
+	pool *transport.Pool
+	// direct tries each call once, as it is.
+	direct    pb.SchedulerServiceClient
+	namespace string
+	logger    *slog.Logger
 }
 
-// NewClient connects on first use.
+// NewClient makes a client, which connects on first use.
 func NewClient(config Config) (*Client, error) {
-	security := insecure.NewCredentials()
-	if config.TLS != nil {
-		security = credentials.NewTLS(config.TLS)
+	pool, err := transport.NewPool(config.Servers, config.Token, config.TLS)
+	if err != nil {
+		return nil, fmt.Errorf("detent: %w", err)
 	}
-	options := []grpc.DialOption{
-		grpc.WithTransportCredentials(security),
-		grpc.WithDefaultServiceConfig(serviceConfig),
-		grpc.WithDisableServiceConfig(),
-		// grpc-go allows no shorter time between pings.
-		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 3 * time.Second}),
-		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 2, Jitter: 0.2, MaxDelay: time.Second},
-			MinConnectTimeout: 5 * time.Second,
-		}),
+	client := &Client{
+		pool:      pool,
+		direct:    pb.NewSchedulerServiceClient(pool),
+		namespace: cmp.Or(config.Namespace, defaultNamespace),
+		logger:    cmp.Or(config.Logger, slog.Default()),
 	}
-	if config.Token != "" {
-		options = append(options, grpc.WithPerRPCCredentials(bearer(config.Token)))
-	}
-	conn, err := grpc.NewClient(config.Target, options...)
+	client.SchedulerServiceClient = pb.NewSchedulerServiceClient(&safeCalls{
+		pool:      pool,
+		gatherer:  newGatherer(client.direct),
+		namespace: client.namespace,
+		retryFor:  cmp.Or(config.RetryFor, transport.RetryFor),
+	})
+	return client, nil
+}
+
+// Close ends the client's calls and connections. Let its workers return first, so that they report their results.
+func (c *Client) Close() { c.pool.Close() }
+
+// Schedule stores a job with its triggers. Submitting the same definition again changes nothing.
+func (c *Client) Schedule(ctx context.Context, job Job) (*pb.ScheduleJobResponse, error) {
+	request, err := job.Request()
 	if err != nil {
 		return nil, err
 	}
-	return &Client{RPC: pb.NewSchedulerServiceClient(conn), Namespace: config.Namespace, conn: conn}, nil
+	return c.ScheduleJob(ctx, request)
 }
 
-// Close releases the connection.
-func (c *Client) Close() error { return c.conn.Close() }
-
-// ScheduleJob stores a job with its triggers. Submitting the same definition again changes nothing.
-func (c *Client) ScheduleJob(ctx context.Context, job *pb.Job, triggers ...*pb.Trigger) (*pb.ScheduleJobResponse, error) {
-	return c.RPC.ScheduleJob(ctx, &pb.ScheduleJobRequest{Namespace: c.Namespace, Job: job, Triggers: triggers})
+// Reschedule replaces one trigger. A job's only trigger has the job's key.
+func (c *Client) Reschedule(ctx context.Context, triggerKey Key, trigger Trigger) (*pb.RescheduleJobResponse, error) {
+	request, err := trigger.replacing(triggerKey)
+	if err != nil {
+		return nil, err
+	}
+	return c.RescheduleJob(ctx, request)
 }
 
-// RescheduleJob replaces one trigger. A job's only trigger has the job's key.
-func (c *Client) RescheduleJob(ctx context.Context, key *pb.Key, trigger *pb.Trigger) (*pb.RescheduleJobResponse, error) {
-	request := &pb.RescheduleJobRequest{Namespace: c.Namespace, TriggerKey: key, Trigger: trigger, RequestId: rand.Text()}
-	return c.RPC.RescheduleJob(ctx, request)
+// Delete removes a job and its triggers, and cancels its runs.
+func (c *Client) Delete(ctx context.Context, key Key) (*pb.DeleteJobResponse, error) {
+	return c.DeleteJob(ctx, &pb.DeleteJobRequest{Key: key.Message()})
 }
 
-// DeleteJob removes a job and its triggers, and cancels its runs.
-func (c *Client) DeleteJob(ctx context.Context, key *pb.Key) (*pb.DeleteJobResponse, error) {
-	return c.RPC.DeleteJob(ctx, &pb.DeleteJobRequest{Namespace: c.Namespace, Key: key, RequestId: rand.Text()})
-}
-
-// Once is a trigger that fires at one time.
-func Once(at time.Time) *pb.Trigger {
-	return &pb.Trigger{Schedule: &pb.Trigger_Once{Once: &pb.OnceSchedule{At: timestamppb.New(at)}}}
-}
-
-type bearer string
-
-func (token bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(token)}, nil
-}
-
-func (bearer) RequireTransportSecurity() bool { return false }
+// Reason gives the stable word that the server gave for an error, such as "JOB_EXISTS", or "".
+func Reason(err error) string { return transport.Reason(err) }

@@ -1,79 +1,71 @@
 package detent
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"runtime/debug"
+	"maps"
 	"time"
-
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "detent/gen/detent/v1"
 )
 
-// A Handler returns nil to succeed, and an error to fail. Its context ends when the run is cancelled or times out,
-// or its worker stops; whatever it returns after that, it is reported as interrupted.
-type Handler func(ctx context.Context, run *Run) error
+var errAttemptOver = errors.New("detent: the attempt is over, and its result is already on its way")
 
-// ErrPermanent, wrapped in a handler's error, fails the run without a retry.
-var ErrPermanent = errors.New("permanent failure")
-
-// Run is one attempt.
+// Run is one attempt of a run, as its handler sees it. Its methods are safe for concurrent use.
 type Run struct {
-	*pb.FiredRun
-	// Result may be given SetData and End before the handler returns.
-	Result *pb.RunResult
+	// ID is the same across attempts, so it serves as an idempotency key.
+	ID string
+	// Attempt counts from 1.
+	Attempt            int
+	Handler            string
+	JobKey, TriggerKey Key
+	Tenant             string
+	ScheduledTime      time.Time
+	// Data is the job's, with the trigger's laid over it.
+	Data    map[string]string
+	Payload []byte
+	// Version is the caller's version of the job at delivery, if it has one.
+	Version *int64
 
-	client   *Client
-	cancel   context.CancelCauseFunc
-	deadline *time.Timer
+	attempt *attempt
 }
 
-// Snooze has the run delivered again after a delay, if the handler returns nil.
-func (r *Run) Snooze(delay time.Duration) {
-	r.Result.Outcome = &pb.RunResult_Snoozed_{Snoozed: &pb.RunResult_Snoozed{Delay: durationpb.New(delay)}}
+// Heartbeat restarts the attempt's timeout and records its progress. It does not wait, and may be called often.
+func (r *Run) Heartbeat(progress string) { r.attempt.heartbeat(&progress) }
+
+// Write adds to the attempt's output, which GetRun shows within about a second. Past 64 KiB both ends are kept.
+// It restarts no timeout, never fails, and does nothing once the attempt is over.
+func (r *Run) Write(data []byte) (int, error) {
+	r.attempt.write(data)
+	return len(data), nil
 }
 
-// Heartbeat restarts the run's timeout, and records its progress.
-func (r *Run) Heartbeat(ctx context.Context, progress string) error {
-	beats := []*pb.HeartbeatRequest_Beat{{Token: r.Token, Progress: progress}}
-	response, err := r.client.RPC.Heartbeat(ctx, &pb.HeartbeatRequest{Namespace: r.client.Namespace, Beats: beats})
+// Logf adds a line to the attempt's output.
+func (r *Run) Logf(format string, values ...any) {
+	r.attempt.write(append(fmt.Appendf(nil, format, values...), '\n'))
+}
+
+// SetData sets entries of the job's data for later attempts and runs, whether this one succeeds or fails.
+// It takes a struct or a map, as [Job] does.
+func (r *Run) SetData(entries any) error {
+	data, err := encodeData(entries)
 	if err != nil {
-		return err
+		return fmt.Errorf("detent: SetData: %w", err)
 	}
-	r.deadline.Reset(r.Timeout.AsDuration())
-	for _, cancellation := range response.Cancellations {
-		r.cancel(errors.New(cancellation.Reason))
-	}
-	return nil
+	return r.attempt.draft(func(result *pb.RunResult) {
+		if result.SetData == nil {
+			result.SetData = map[string]string{}
+		}
+		maps.Copy(result.SetData, data)
+	})
 }
 
-// handle calls the handler, and leaves its outcome in Result.
-func (r *Run) handle(ctx context.Context, handler Handler) {
-	r.deadline = time.AfterFunc(r.Timeout.AsDuration(), func() { r.cancel(context.DeadlineExceeded) })
-	defer r.deadline.Stop()
-	defer func() {
-		if value := recover(); value != nil {
-			r.fail(fmt.Errorf("panic: %v\n%s", value, debug.Stack()))
-		}
-		if cause := context.Cause(ctx); cause != nil {
-			interrupted := &pb.RunResult_Interrupted{Message: cause.Error(), TimedOut: errors.Is(cause, context.DeadlineExceeded)}
-			r.Result.Outcome = &pb.RunResult_Interrupted_{Interrupted: interrupted}
-			r.Result.End = pb.EndScope_END_SCOPE_UNSPECIFIED
-		}
-	}()
-	r.Result.Outcome = &pb.RunResult_Succeeded_{Succeeded: &pb.RunResult_Succeeded{}}
-	if err := handler(ctx, r); err != nil {
-		r.fail(err)
-	}
-}
+// EndTrigger makes the trigger that fired this run fire no more. It does nothing once the attempt is over.
+func (r *Run) EndTrigger() { r.end(pb.EndScope_END_SCOPE_TRIGGER) }
 
-func (r *Run) fail(err error) {
-	// Going through runes also mends invalid UTF-8, which protobuf refuses.
-	text := []rune(err.Error())
-	failed := &pb.RunResult_Failed{Message: string(text[:min(len(text), 2000)]), Permanent: errors.Is(err, ErrPermanent)}
-	r.Result.Outcome = &pb.RunResult_Failed_{Failed: failed}
-	slog.Warn("detent: a run failed", "run", r.RunId, "error", failed.Message)
+// EndJob makes all the triggers of this run's job fire no more. It does nothing once the attempt is over.
+func (r *Run) EndJob() { r.end(pb.EndScope_END_SCOPE_JOB) }
+
+func (r *Run) end(scope pb.EndScope) {
+	_ = r.attempt.draft(func(result *pb.RunResult) { result.End = max(result.End, scope) })
 }
