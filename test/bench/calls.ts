@@ -4,7 +4,7 @@ import { type Bench, type Figures, Lab, type LabOptions } from "./lab.ts";
 import { timeMs } from "./statistics.ts";
 import { DAY_MS, onceAt, plainRequest, range, request, storeJobs } from "./work.ts";
 
-const CALLERS = 32;
+export const CALLERS = 32;
 
 /** Stores jobs that are due tomorrow, by whatever means `store` has, and checks that they are all there. */
 export async function storing(

@@ -59,6 +59,11 @@ export function floorsOf(results: Results): Floor[] {
     change("namespaces@node", "perSecond", "rate", { atLeast: 3 }),
     change("inbox-groups@node", "perSecond", "rate", { atLeast: 5 }),
     ...["burst-crowded", "burst-large", "burst-3-nodes"].map((trial) => ratio(trial, "burst", 0.8)),
+    ...["burst", "schedule"].flatMap((kind) => [
+      ratio(`${kind}:java`, `${kind}:typescript`, 0.8),
+      ratio(`${kind}:go`, `${kind}:typescript`, 0.8),
+      ratio(`${kind}:python`, `${kind}:typescript`),
+    ]),
     { what: "the highest peak of a server's memory", value: Math.max(...peaks), unit: "MB", atMost: 300 },
     most("idle", "statementsPerSecond", "statements", 20, "a second"),
     most("idle", "corePercent", "CPU", 2, "% of a core"),
