@@ -21,7 +21,6 @@ export const LIMITS = {
   preview_count: 1000,
   calendar_chain: 8,
   calendar_dates: 10_000,
-  calendars_per_namespace: 1000,
   watcher_capacity: 10_000,
   handlers_per_watcher: 1000,
   held_tokens: 20_000,

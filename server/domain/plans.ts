@@ -1,13 +1,22 @@
 // Joins a trigger with its calendars, for the time arithmetic in server/schedule.
 
 import { LIMITS } from "../limits.ts";
-import { type Calendar, excludedBy, fireTimes, type Plan, type Progress, ScheduleError } from "../schedule/index.ts";
-import type { Settings } from "./settings.ts";
+import {
+  type CompiledCalendar,
+  excludedBy,
+  fireTimes,
+  type Plan,
+  type Progress,
+  ScheduleError,
+} from "../schedule/index.ts";
 import { jitterSeed, type TriggerSpec } from "./trigger.ts";
 
+/** By name: the calendars of the triggers in hand, with their bases. */
+export type Calendars = ReadonlyMap<string, CompiledCalendar>;
+
 /** A calendar followed by its bases. */
-export function calendarChain(calendars: Map<string, Calendar>, name: string | undefined, field: string): Calendar[] {
-  const chain: Calendar[] = [];
+export function calendarChain(calendars: Calendars, name: string | undefined, field: string): CompiledCalendar[] {
+  const chain: CompiledCalendar[] = [];
   for (let next = name; next !== undefined; ) {
     const calendar = calendars.get(next);
     if (!calendar) throw new ScheduleError(field, `there is no calendar ${JSON.stringify(next)}`);
@@ -21,9 +30,9 @@ export function calendarChain(calendars: Map<string, Calendar>, name: string | u
   return chain;
 }
 
-export function planOf(spec: TriggerSpec, settings: Settings): Plan {
+export function planOf(spec: TriggerSpec, loaded: Calendars): Plan {
   const { timing, misfire } = spec;
-  const calendars = calendarChain(settings.calendars, timing.calendar, "calendar");
+  const calendars = calendarChain(loaded, timing.calendar, "calendar");
   return { timing, misfire, calendars, seed: jitterSeed(spec) };
 }
 

@@ -1,6 +1,5 @@
-// What a namespace holds besides jobs: its pause, its handlers' limits, its calendars and its groups.
+// What a namespace holds besides jobs: its pause, its handlers' limits and its groups.
 
-import type { Calendar } from "../schedule/index.ts";
 import type { Stamp } from "./job.ts";
 
 export interface HandlerSettings {
@@ -15,7 +14,6 @@ export interface HandlerSettings {
 export interface Settings {
   paused?: Stamp;
   handlers: Map<string, HandlerSettings>;
-  calendars: Map<string, Calendar>;
   /** The latest pauses of handlers and of the namespace that have ended. Blocked triggers record their slots only later. */
   pastPauses: PastPause[];
 }
@@ -31,7 +29,7 @@ export interface Group {
   version?: bigint;
 }
 
-export const NO_SETTINGS: Settings = { handlers: new Map(), calendars: new Map(), pastPauses: [] };
+export const NO_SETTINGS: Settings = { handlers: new Map(), pastPauses: [] };
 
 export function isPaused(settings: Settings, handler: string): boolean {
   return settings.paused !== undefined || settings.handlers.get(handler)?.paused !== undefined;

@@ -3,6 +3,7 @@ import type { Logger } from "pino";
 import type { Author } from "../domain/commands.ts";
 import type { Database } from "../store/database.ts";
 import { ActiveNamespaces } from "./active-namespaces.ts";
+import { CalendarCache } from "./calendar-cache.ts";
 import type { Clock } from "./clock.ts";
 import { CrowdRanks } from "./crowd-ranks.ts";
 import type { EngineEvents, RecoveryKind } from "./events.ts";
@@ -21,6 +22,7 @@ export interface Context {
   ids: Ids;
   tokens: Tokens;
   settings: SettingsCache;
+  calendars: CalendarCache;
   crowdRanks: CrowdRanks;
   activeNamespaces: ActiveNamespaces;
   /** The edits that met a run committed ahead, and the instants as of which they were judged. */
@@ -30,9 +32,13 @@ export interface Context {
 }
 
 /** The parts of a context that begin empty. */
-export function newMemory(): Pick<Context, "settings" | "crowdRanks" | "activeNamespaces" | "judgedTimes" | "events"> {
+export function newMemory(): Pick<
+  Context,
+  "settings" | "calendars" | "crowdRanks" | "activeNamespaces" | "judgedTimes" | "events"
+> {
   return {
     settings: new SettingsCache(),
+    calendars: new CalendarCache(),
     crowdRanks: new CrowdRanks(),
     activeNamespaces: new ActiveNamespaces(),
     judgedTimes: new WeakMap(),

@@ -1,6 +1,5 @@
 import { inField } from "../domain/edits/draft.ts";
 import { planOf } from "../domain/plans.ts";
-import { NO_SETTINGS } from "../domain/settings.ts";
 import type { TriggerSpec } from "../domain/trigger.ts";
 import { begin, fireTimes } from "../schedule/index.ts";
 import type { Database } from "../store/database.ts";
@@ -15,9 +14,9 @@ export async function preview(
   count: number,
 ): Promise<number[]> {
   const chain = await findCalendarChain(db, namespace, spec.timing.calendar);
-  const settings = { ...NO_SETTINGS, calendars: new Map(chain.map((calendar) => [calendar.name, calendar])) };
+  const calendars = new Map(chain.map((calendar) => [calendar.name, calendar]));
   return inField("trigger", () => {
-    const plan = planOf(spec, settings);
+    const plan = planOf(spec, calendars);
     return fireTimes(plan, begin(plan, after), after, count);
   });
 }

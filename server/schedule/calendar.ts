@@ -1,8 +1,10 @@
 import { matchAt } from "./cron-match.ts";
 import { canonicalCron, parseCron, zoneOfCron } from "./cron-parse.ts";
 import {
+  countThrough,
   DAY,
   floorTo,
+  isDate,
   NEVER,
   quote,
   requireTimeOfDay,
@@ -11,20 +13,15 @@ import {
   sortedSet,
   weekdayOf,
 } from "./time.ts";
-import { type Calendar, type Exclusion, ScheduleError } from "./types.ts";
+import { type Calendar, type CompiledCalendar, type Exclusion, ScheduleError, type Stretch } from "./types.ts";
 import { type Zone, zoneNamed } from "./zone.ts";
-
-/** Whether a time is excluded, and a later time before which that answer holds. */
-export interface Stretch {
-  excluded: boolean;
-  until: number;
-}
 
 type WallRule = (wall: number) => Stretch;
 
 const LEAP_YEAR = "2000-";
 
-const compiled = new WeakMap<Calendar, { zone: Zone; rule: WallRule }>();
+/** About what a parsed cron expression takes. */
+const CRON_BYTES = 3000;
 
 /** Throws a ScheduleError, or returns the calendar in the one form that all its spellings share. */
 export function checkCalendar({ name, description, zone, exclusion, base }: Calendar): Calendar {
@@ -41,16 +38,16 @@ export function checkCalendar({ name, description, zone, exclusion, base }: Cale
 }
 
 /** The first of the calendars that excludes an instant. */
-export function excludedBy(calendars: readonly Calendar[], instant: number): Calendar | undefined {
-  return calendars.find((calendar) => stretchOf(calendar, instant).excluded);
+export function excludedBy(calendars: readonly CompiledCalendar[], instant: number): CompiledCalendar | undefined {
+  return calendars.find((calendar) => calendar.stretchAt(instant).excluded);
 }
 
 /** Whether a chain of calendars excludes a time, and until when, so that a search can skip that whole stretch. */
-export function stretchAt(calendars: readonly Calendar[], instant: number): Stretch {
+export function stretchAt(calendars: readonly CompiledCalendar[], instant: number): Stretch {
   let includedUntil = NEVER;
   let excludedUntil = instant;
   for (const calendar of calendars) {
-    const { excluded, until } = stretchOf(calendar, instant);
+    const { excluded, until } = calendar.stretchAt(instant);
     if (excluded) excludedUntil = Math.max(excludedUntil, until);
     else includedUntil = Math.min(includedUntil, until);
   }
@@ -58,21 +55,34 @@ export function stretchAt(calendars: readonly Calendar[], instant: number): Stre
   return { excluded, until: excluded ? excludedUntil : includedUntil };
 }
 
-function stretchOf(calendar: Calendar, instant: number): Stretch {
-  let entry = compiled.get(calendar);
-  if (!entry) {
-    entry = { zone: zoneNamed(calendar.zone, "time_zone"), rule: ruleOf(checkExclusion(calendar.exclusion)) };
-    compiled.set(calendar, entry);
+/** Never throws. A calendar that is unsound throws when it is used, which stops only the triggers that use it. */
+export function compileCalendar({ name, base, zone, exclusion }: Calendar): CompiledCalendar {
+  try {
+    const checked = checkExclusion(exclusion);
+    const dates = checked.kind === "holiday" ? checked.dates.length : 0;
+    const bytes = checked.kind === "cron" ? CRON_BYTES : dates * Int32Array.BYTES_PER_ELEMENT;
+    return { name, base, bytes, stretchAt: inZone(zoneNamed(zone, "time_zone"), ruleOf(checked)) };
+  } catch (error) {
+    return { name, base, bytes: 0, stretchAt: throwing(error) };
   }
-  const { offset, end } = entry.zone.periodAt(instant);
-  const { excluded, until } = entry.rule(instant + offset);
-  return { excluded, until: Math.min(until - offset, end) };
+}
+
+const throwing = (error: unknown) => (): never => {
+  throw error;
+};
+
+function inZone(zone: Zone, rule: WallRule): CompiledCalendar["stretchAt"] {
+  return (instant) => {
+    const { offset, end } = zone.periodAt(instant);
+    const { excluded, until } = rule(instant + offset);
+    return { excluded, until: Math.min(until - offset, end) };
+  };
 }
 
 function ruleOf(exclusion: Exclusion): WallRule {
   switch (exclusion.kind) {
     case "holiday":
-      return wholeDays(exclusion.dates.map(Date.parse), (day) => day);
+      return listedDays(Int32Array.from(exclusion.dates, (date) => Date.parse(date) / DAY));
     case "annual":
       return wholeDays(
         exclusion.monthDays.map((monthDay) => Date.parse(LEAP_YEAR + monthDay)),
@@ -99,6 +109,14 @@ function ruleOf(exclusion: Exclusion): WallRule {
       };
     }
   }
+}
+
+/** `days` are counted from 1970, and ascend. They take a tenth of the memory that a set would. */
+function listedDays(days: Int32Array): WallRule {
+  return (wall) => {
+    const day = Math.floor(wall / DAY);
+    return { excluded: days[countThrough(days, day) - 1] === day, until: (day + 1) * DAY };
+  };
 }
 
 function wholeDays(excludedKeys: number[], keyOf: (day: number) => number): WallRule {
@@ -144,8 +162,7 @@ function checkExclusion(exclusion: Exclusion): Exclusion {
 function checkDates(field: string, texts: string[], impliedYear: string): string[] {
   const dates = texts.map((text) => {
     const date = (impliedYear + text.trim()).replace(/-(\d)\b/g, "-0$1");
-    // Date.parse rolls 30 February over into March, so the date has to survive the round trip.
-    if (!/^\d{4}-\d\d-\d\d$/.test(date) || !new Date(date).toJSON()?.startsWith(date)) {
+    if (!/^\d{4}-\d\d-\d\d$/.test(date) || !isDate(+date.slice(0, 4), +date.slice(5, 7), +date.slice(8))) {
       const layout = "YYYY-MM-DD".slice(impliedYear.length);
       throw new ScheduleError(field, `${quote(text)} is not a date written as ${layout}`);
     }

@@ -1,6 +1,6 @@
 // Pure time arithmetic: no clock is read, and nothing is stored.
 
-export { checkCalendar, excludedBy } from "./calendar.ts";
+export { checkCalendar, compileCalendar, excludedBy } from "./calendar.ts";
 export { describe } from "./describe.ts";
 export { begin, fireTimes, goOnAfter, isOneShot, isRelative, oneShotTime, skipThrough } from "./progress.ts";
 export { SlotGrid } from "./slot-grid.ts";

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import {
   begin,
   checkTiming,
+  compileCalendar,
   DEFAULT_MISFIRE,
   describe,
   excludedBy,
@@ -54,7 +55,7 @@ const scenario = fc
     startTime: start,
     lasts: between(1, 6 * DAY),
     jitterMs: optional(between(1, 3 * HOUR)),
-    calendars: fc.array(fc.record({ zone, exclusion }), { maxLength: 2 }),
+    calendars: fc.array(fc.record({ zone, exclusion }).map(compileCalendar), { maxLength: 2 }),
   })
   .map(({ calendars, lasts, ...timing }) => ({
     timing: checkTiming({ ...timing, endTime: timing.startTime + lasts }),

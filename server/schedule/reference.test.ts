@@ -2,8 +2,8 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import {
   begin,
-  checkCalendar,
   checkTiming,
+  compileCalendar,
   DEFAULT_MISFIRE,
   describe,
   excludedBy,
@@ -64,7 +64,10 @@ function calendarsOf(calendar) {
     fromMs: timeOfDay(calendar.from),
     toMs: timeOfDay(calendar.to),
   };
-  return [checkCalendar({ name: "c", description: "", zone: calendar.zone, exclusion }), ...calendarsOf(calendar.base)];
+  return [
+    compileCalendar({ name: "c", description: "", zone: calendar.zone, exclusion }),
+    ...calendarsOf(calendar.base),
+  ];
 }
 
 function planOf({ trigger, calendar }, misfire = DEFAULT_MISFIRE) {

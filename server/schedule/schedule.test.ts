@@ -3,6 +3,7 @@ import {
   begin,
   checkCalendar,
   checkTiming,
+  compileCalendar,
   DEFAULT_MISFIRE,
   describe,
   excludedBy,
@@ -25,7 +26,7 @@ const once = { kind: "once", at: MONDAY };
 const window = { kind: "dailyWindow", everyMs: HOUR, fromMs: 9 * HOUR, toMs: 11 * HOUR, weekdays: [], zone: "UTC" };
 const days = { kind: "calendarInterval", every: 1, unit: "day", zone: "America/New_York" };
 const calendar = (exclusion, zone = "UTC") => checkCalendar({ name: "c", description: "", zone, exclusion });
-const except = (...weekdays) => [calendar({ kind: "weekly", weekdays })];
+const except = (...weekdays) => [compileCalendar(calendar({ kind: "weekly", weekdays }))];
 const refusal = (field) => expect.objectContaining({ name: "ScheduleError", field });
 
 function planOf(schedule, { calendars = [], misfire, ...timing } = {}) {
@@ -210,7 +211,7 @@ group("misfires", () => {
 });
 
 group("calendars", () => {
-  const cronCalendar = (expression) => [calendar({ kind: "cron", expression })];
+  const cronCalendar = (expression) => [compileCalendar(calendar({ kind: "cron", expression }))];
 
   test("a trigger that never fires has no first time", () => {
     expect(begin(planOf(cron("0 0 31 2 *")), MONDAY).next).toBeNull();
@@ -246,7 +247,7 @@ group("calendars", () => {
   });
 
   test("a calendar is read in its own zone", () => {
-    const holiday = calendar({ kind: "holiday", dates: ["2027-01-04"] }, "Asia/Seoul");
+    const holiday = compileCalendar(calendar({ kind: "holiday", dates: ["2027-01-04"] }, "Asia/Seoul"));
     expect(excludedBy([...except(3), holiday], MONDAY - 9 * HOUR)).toBe(holiday);
     expect(excludedBy([holiday], MONDAY + 15 * HOUR)).toBeUndefined();
   });

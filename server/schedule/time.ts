@@ -36,6 +36,21 @@ export function daysInMonth(year: number, month: number): number {
   return month === 4 || month === 6 || month === 9 || month === 11 ? 30 : 31;
 }
 
+export function isDate(year: number, month: number, day: number): boolean {
+  return month >= 1 && month <= 12 && day >= 1 && day <= daysInMonth(year, month);
+}
+
+/** How many of some ascending values are no greater than `limit`. That is also the index of the first greater one. */
+export function countThrough(values: ArrayLike<number>, limit: number): number {
+  let low = 0;
+  for (let high = values.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if ((values[middle] as number) <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 export function sortedSet<T extends number>(values: Iterable<T>): T[] {
   return [...new Set(values)].sort((a, b) => a - b);
 }

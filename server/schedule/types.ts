@@ -79,12 +79,25 @@ export interface Calendar {
   base?: string;
 }
 
+/** Whether a time is excluded, and a later time before which that answer holds. */
+export interface Stretch {
+  excluded: boolean;
+  until: number;
+}
+
+/** A calendar in the compact form that searches use. */
+export interface CompiledCalendar extends Pick<Calendar, "name" | "base"> {
+  /** The memory that its dates or its expression take. */
+  bytes: number;
+  stretchAt(instant: number): Stretch;
+}
+
 /** A timing with all that is needed to evaluate it. */
 export interface Plan {
   timing: Timing;
   misfire: Misfire;
   /** The timing's calendar, followed by its bases. */
-  calendars: readonly Calendar[];
+  calendars: readonly CompiledCalendar[];
   /** Spreads jitter: the same seed always gives the same fire times. */
   seed: string;
 }

@@ -1,16 +1,16 @@
-// QRTZ_CALENDARS: each calendar as JSON.
+// QRTZ_CALENDARS: each calendar as JSON, with its base in a column of its own for the index.
 
-import { hash } from "node:crypto";
 import { sql } from "kysely";
-import { LRUCache } from "lru-cache";
-import type { Calendar, Exclusion } from "../schedule/index.ts";
+import { type Calendar, type CompiledCalendar, compileCalendar } from "../schedule/index.ts";
 import { insertRows } from "./bulk.ts";
 import { parseObject } from "./columns.ts";
-import { affected, type Session } from "./database.ts";
+import { affected, rows, type Session, textList } from "./database.ts";
 import type { Tables } from "./tables.ts";
 
+export type CalendarRow = Pick<Tables["QRTZ_CALENDARS"], "CALENDAR_NAME" | "CALENDAR">;
+
 /** Undefined for a row that is no JSON object. The fields are not checked. */
-export function decodeCalendar(row: Tables["QRTZ_CALENDARS"]): Calendar | undefined {
+export function decodeCalendar(row: CalendarRow): Calendar | undefined {
   try {
     return { ...parseObject<Calendar>("CALENDAR", row.CALENDAR), name: row.CALENDAR_NAME } as Calendar;
   } catch {
@@ -18,48 +18,51 @@ export function decodeCalendar(row: Tables["QRTZ_CALENDARS"]): Calendar | undefi
   }
 }
 
-/** A calendar's JSON may take 130 KB, and a namespace may have a thousand. */
-const CALENDARS_AT_ONCE = 50;
-const LARGE_CHARACTERS = 2000;
-
-/** By the hash of their rows, so that reading a namespace's settings again decodes only what has changed. */
-const largeCalendars = new LRUCache<string, Calendar>({ max: 1000 });
-const exclusionsInUse = new LRUCache<Buffer, Exclusion>({ max: 32, memoMethod: (json) => JSON.parse(json.toString()) });
-
-/** A large calendar keeps its dates as bytes, outside the heap, until they are asked for. */
-function decodeLazily(row: Tables["QRTZ_CALENDARS"]): Calendar | undefined {
-  if (row.CALENDAR.length < LARGE_CHARACTERS) return decodeCalendar(row);
-  const key = hash("sha256", row.CALENDAR) + row.CALENDAR_NAME;
-  const known = largeCalendars.get(key);
-  if (known) return known;
+/** Undefined for a row that is no JSON object, so its triggers go to ERROR, as they would if it were missing. */
+export function compileCalendarRow(row: CalendarRow): CompiledCalendar | undefined {
   const calendar = decodeCalendar(row);
-  if (!calendar?.exclusion) return calendar;
-  const json = Buffer.from(JSON.stringify(calendar.exclusion));
-  Object.defineProperty(calendar, "exclusion", { get: exclusionGetter(json) });
-  largeCalendars.set(key, calendar);
-  return calendar;
+  return calendar && compileCalendar(calendar);
 }
 
-const exclusionGetter = (json: Buffer) => () => exclusionsInUse.memo(json);
+/** A calendar's JSON may take 130 KB. Either kind of read brings at most a few megabytes. */
+const SMALL_BYTES = 4000;
+const SMALL_AT_ONCE = 1000;
+const LARGE_AT_ONCE = 30;
 
-/** A calendar that cannot be decoded is left out, so its triggers go to ERROR, as they would if it were missing. */
-export async function findAllCalendars({ q }: Session, namespace: string): Promise<Map<string, Calendar>> {
-  const calendars = new Map<string, Calendar>();
-  const own = q.selectFrom("QRTZ_CALENDARS").selectAll().where("SCHED_NAME", "=", namespace);
-  for (let after: string | undefined = ""; after !== undefined; ) {
-    const page: Tables["QRTZ_CALENDARS"][] = await own
-      .where("CALENDAR_NAME", ">", after)
-      .orderBy("CALENDAR_NAME")
-      .limit(CALENDARS_AT_ONCE)
-      .execute();
-    for (const calendar of page.map(decodeLazily)) if (calendar) calendars.set(calendar.name, calendar);
-    after = page[CALENDARS_AT_ONCE - 1]?.CALENDAR_NAME;
+/** Yields those of the named calendars that exist, in no order. */
+export async function* readCalendarRows(
+  session: Session,
+  namespace: string,
+  names: string[],
+): AsyncGenerator<CalendarRow> {
+  const from = (some: string[]) =>
+    sql`FROM QRTZ_CALENDARS ${session.dialect.use("PRIMARY")}
+      WHERE SCHED_NAME = ${namespace} AND CALENDAR_NAME IN ${textList(some)}`;
+  const large: string[] = [];
+  for (let done = 0; done < names.length; done += SMALL_AT_ONCE) {
+    const query = sql<{ CALENDAR_NAME: string; CALENDAR: string | null }>`
+      SELECT CALENDAR_NAME, CASE WHEN LENGTH(CALENDAR) <= ${SMALL_BYTES} THEN CALENDAR END AS CALENDAR
+      ${from(names.slice(done, done + SMALL_AT_ONCE))}`;
+    for (const { CALENDAR_NAME, CALENDAR } of await rows(session, query)) {
+      if (CALENDAR === null) large.push(CALENDAR_NAME);
+      else yield { CALENDAR_NAME, CALENDAR };
+    }
   }
-  return calendars;
+  while (large.length > 0) {
+    yield* await rows(
+      session,
+      sql<CalendarRow>`SELECT CALENDAR_NAME, CALENDAR ${from(large.splice(0, LARGE_AT_ONCE))}`,
+    );
+  }
 }
 
 export function saveCalendar(tx: Session, namespace: string, calendar: Calendar): Promise<void> {
-  const row = { SCHED_NAME: namespace, CALENDAR_NAME: calendar.name, CALENDAR: JSON.stringify(calendar) };
+  const row = {
+    SCHED_NAME: namespace,
+    CALENDAR_NAME: calendar.name,
+    CALENDAR: JSON.stringify(calendar),
+    BASE_NAME: calendar.base ?? null,
+  };
   return insertRows(tx, "QRTZ_CALENDARS", [row], "replace");
 }
 

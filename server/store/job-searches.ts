@@ -54,14 +54,6 @@ export const jobsWithTriggerInGroup = (namespace: string, group: string): JobSea
     stride: PAGE_SIZE * 101,
   });
 
-export const jobsUsingCalendar = (namespace: string, calendar: string): JobSearch =>
-  jobSearch({
-    table: "DETENT_CALENDAR_USERS",
-    index: "PRIMARY",
-    range: sql`SCHED_NAME = ${namespace} AND CALENDAR_NAME = ${calendar}`,
-    column: "JOB_ID",
-  });
-
 /** Every job with a pause on it, on a trigger or on a run. */
 export function pausedJobs(namespace: string): JobSearch[] {
   const own = sql`SCHED_NAME = ${namespace}`;

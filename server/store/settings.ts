@@ -1,7 +1,6 @@
-// Reads a namespace's settings, which nodes cache: its pauses, its handlers' limits and its calendars.
+// Reads a namespace's settings, which nodes cache: its pauses and its handlers' limits.
 
 import type { PastPause, Settings } from "../domain/settings.ts";
-import { findAllCalendars } from "./calendars.ts";
 import { decodePause } from "./columns.ts";
 import type { Session } from "./database.ts";
 import { findHandlers } from "./handlers.ts";
@@ -24,6 +23,5 @@ export async function loadSettings(session: Session, namespace: string): Promise
     .limit(PAST_PAUSES)
     .execute()) as PastPause[];
   const handlers = await findHandlers(session, namespace);
-  const calendars = await findAllCalendars(session, namespace);
-  return { paused: own && decodePause(own), handlers, calendars, pastPauses };
+  return { paused: own && decodePause(own), handlers, pastPauses };
 }

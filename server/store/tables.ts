@@ -56,7 +56,7 @@ export interface TriggerRow extends PauseColumns {
   NEXT_FIRE_TIME: number | null;
   PREV_FIRE_TIME: number | null;
   PRIORITY: number;
-  TRIGGER_TYPE: "SIMPLE" | "CRON" | "CAL_INT" | "DAILY_I";
+  TRIGGER_TYPE: "SIMPLE" | "CRON" | "CAL_INT" | "DAILY_I" | "RRULE";
   START_TIME: number;
   END_TIME: number | null;
   CALENDAR_NAME: string | null;
@@ -237,7 +237,7 @@ export interface Tables {
   DETENT_HISTORY: HistoryRow;
   DETENT_OUTPUT: OutputRow;
   DETENT_ATTEMPT_ERRORS: { JOB_ID: number; SCHED_TIME: number; TRIGGER_ID: number; ERROR_ID: string; ERROR: string };
-  QRTZ_CALENDARS: { SCHED_NAME: string; CALENDAR_NAME: string; CALENDAR: string };
+  QRTZ_CALENDARS: { SCHED_NAME: string; CALENDAR_NAME: string; CALENDAR: string; BASE_NAME: string | null };
   DETENT_GROUPS: PauseColumns & {
     SCHED_NAME: string;
     GROUP_NAME: string;

@@ -136,15 +136,13 @@ function lower(name: keyof typeof LIMITS, value: number) {
   onTestFinished(() => void Object.assign(LIMITS, { [name]: original }));
 }
 
-test.each([
-  ["calendars_per_namespace", "PutCalendar", (n: number) => ({ calendar: { name: `c${n}`, weekly: {} } })],
-  ["live_runs_per_job", "RunJob", () => ({ key: { name: "a" } })],
-] as const)("%s is allowed, and no more", async (name, method, request) => {
+test("live_runs_per_job is allowed, and no more", async () => {
   const server = await serve();
-  lower(name, 3);
+  lower("live_runs_per_job", 3);
   await post(server, "ScheduleJob", jobRequest("a"));
-  for (const n of [1, 2, 3]) expect(await post(server, method, request(n))).not.toHaveProperty("code");
-  expect((await post(server, method, request(4))).message).toContain(`${name} of 3`);
+  const run = () => post(server, "RunJob", { key: { name: "a" } });
+  for (let runs = 0; runs < 3; runs++) expect(await run()).not.toHaveProperty("code");
+  expect((await run()).message).toContain("live_runs_per_job of 3");
 });
 
 describe("overload is refused, while firing and results go on", () => {

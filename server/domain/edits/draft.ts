@@ -8,7 +8,7 @@ import { keyText } from "../key.ts";
 import { type Circumstances, type Hindrance, hindrancesOf, otherwise, pauseCause } from "../ledger/hindrances.ts";
 import { markOf } from "../ledger/marks.ts";
 import { SlotLedger } from "../ledger/slot-ledger.ts";
-import { planOf } from "../plans.ts";
+import { type Calendars, planOf } from "../plans.ts";
 import { type EndedRun, isLiveRun, type Occurrence, type Run, type RunDetail, runId } from "../run.ts";
 import { admit, type Birth, markAwaited, newRun, skipRecord, stop, withDetail } from "../run-lifecycle.ts";
 import type { Group } from "../settings.ts";
@@ -18,6 +18,7 @@ import type { Mark, Trigger, TriggerSpec } from "../trigger.ts";
 const REPEATING_MARKS_KEPT = 1000;
 
 export interface Surroundings extends Circumstances {
+  calendars: Calendars;
   groups: Map<string, Group>;
   /** What became of a slot through this instant may no longer be on record. */
   forgottenThrough: number;
@@ -83,7 +84,7 @@ export class JobDraft implements RememberedJob {
   }
 
   plan(spec: TriggerSpec): Plan {
-    return planOf(spec, this.surroundings.settings);
+    return planOf(spec, this.surroundings.calendars);
   }
 
   /** Changes the job as an edit does: with a new etag, and the editor's name. */

@@ -2,7 +2,7 @@
 
 import { isOneShot, type Plan, type Progress, type Skipped, skipThrough, step } from "../../schedule/index.ts";
 import type { JobBrief } from "../job.ts";
-import { firstExcluded, planOf } from "../plans.ts";
+import { type Calendars, firstExcluded, planOf } from "../plans.ts";
 import type { Trigger } from "../trigger.ts";
 import { type Circumstances, hindrancesOf, otherwise, upTo } from "./hindrances.ts";
 import { type SkipRecorder, SlotLedger } from "./slot-ledger.ts";
@@ -11,6 +11,7 @@ import { type SkipRecorder, SlotLedger } from "./slot-ledger.ts";
 const BLOCKED_THRESHOLD_MS = 2000;
 
 export interface FiringTime extends Circumstances {
+  calendars: Calendars;
   now: number;
   nodeStartTime: number;
 }
@@ -47,7 +48,7 @@ export function advance(trigger: Trigger, job: JobBrief, at: FiringTime, record:
   const { now } = at;
   if (trigger.corrupt) throw new Error(trigger.corrupt);
   if (trigger.progress.next === null) throw new Error("it is waiting, and NEXT_FIRE_TIME is NULL");
-  const plan = planOf(trigger.spec, at.settings);
+  const plan = planOf(trigger.spec, at.calendars);
   const thresholdMs = thresholdOf(trigger, plan);
   if (thresholdMs !== plan.misfire.thresholdMs) plan.misfire = { ...plan.misfire, thresholdMs };
   const expired = withoutExpired(plan, trigger.progress, job.policy.deliverWithinMs, now);

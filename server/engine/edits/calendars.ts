@@ -6,57 +6,83 @@ import { refit } from "../../domain/edits/refit.ts";
 import { type Key, keyText } from "../../domain/key.ts";
 import { calendarChain } from "../../domain/plans.ts";
 import type { Trigger } from "../../domain/trigger.ts";
-import { Refusal } from "../../errors.ts";
-import { checkLimit } from "../../limits.ts";
-import type { Calendar } from "../../schedule/index.ts";
+import { invalid, Refusal } from "../../errors.ts";
+import { LIMITS } from "../../limits.ts";
+import { type Calendar, compileCalendar } from "../../schedule/index.ts";
+import {
+  type DependentsPage,
+  findDerivedCalendars,
+  hasDependentAt,
+  jobsUsingCalendars,
+} from "../../store/calendar-dependents.ts";
 import { deleteCalendar as deleteCalendarRow, saveCalendar } from "../../store/calendars.ts";
-import { jobsUsingCalendar } from "../../store/job-searches.ts";
+import { findCalendars } from "../../store/listings/calendars.ts";
+import { saveSettingsVersion } from "../../store/namespaces.ts";
 import type { Transaction } from "../transaction.ts";
-import { changeSettings } from "./namespace-settings.ts";
 import { addNamed, type RunStep, recordWide, visitJobs } from "./visit-jobs.ts";
 
 const STRANDED = "its calendar leaves it no occurrence";
 
-/** The calendar itself, and all that have it as a base, however far down. */
-function dependentsOf(calendars: Map<string, Calendar>, name: string): Set<string> {
-  const names = new Set([name]);
-  for (const base of names) for (const each of calendars.values()) if (each.base === base) names.add(each.name);
-  return names;
-}
-
 /** Triggers are visited even if the calendar was already as given, so that a repeated call finishes an interrupted one. */
-export async function putCalendar(step: RunStep, { namespace, actor }: Edit, calendar: Calendar): Promise<Answer> {
-  const { outcome, affected } = await step(async (tx) => {
-    const stored = (await tx.settings()).calendars;
-    const calendars = new Map(stored).set(calendar.name, calendar);
-    const affected = dependentsOf(calendars, calendar.name);
-    checkLimit("calendars_per_namespace", calendars.size, "calendar");
-    for (const name of affected) inField("calendar", () => calendarChain(calendars, name, "base"));
-    if (canonical(stored.get(calendar.name)) === canonical(calendar))
-      return { outcome: "unchanged", affected } as const;
-    await changeSettings(tx, () => saveCalendar(tx, namespace, calendar));
-    recordWide(tx, actor, "calendar put", calendar.name);
-    return { outcome: stored.has(calendar.name) ? "updated" : "created", affected } as const;
-  });
-
+export async function putCalendar(step: RunStep, edit: Edit, calendar: Calendar): Promise<Answer> {
+  const { namespace, actor } = edit;
+  const outcome = await step((tx) => storeCalendar(tx, actor, calendar));
   const stranded: Key[] = [];
   let count = 0;
-  await visitJobs(step, {
-    author: { actor },
-    searches: [...affected].map((name) => jobsUsingCalendar(namespace, name)),
-    visit: (draft) =>
-      draft.triggers
-        .filter(({ spec }) => affected.has(spec.timing.calendar ?? ""))
-        .flatMap((trigger) => move(draft, trigger)),
-    collect(moved) {
-      count += moved.length;
-      addNamed(
-        stranded,
-        moved.filter(({ state }) => state === "ERROR").map(({ spec }) => spec.key),
-      );
-    },
-  });
+
+  // Every tenant's calendar may have one base, so the dependents are taken a page at a time.
+  const refitUsers = async (names: string[], depth: number) => {
+    const affected = new Set<string | undefined>(names);
+    let derived: DependentsPage<string> = { found: [] };
+    await visitJobs(step, {
+      author: { actor },
+      searches: [jobsUsingCalendars(namespace, names)],
+      async prepare(tx) {
+        if (depth < LIMITS.calendar_chain) derived = await findDerivedCalendars(tx, namespace, { names });
+      },
+      visit: (draft) =>
+        draft.triggers.filter(({ spec }) => affected.has(spec.timing.calendar)).flatMap((each) => move(draft, each)),
+      collect(moved) {
+        count += moved.length;
+        addNamed(
+          stranded,
+          moved.filter(({ state }) => state === "ERROR").map(({ spec }) => spec.key),
+        );
+      },
+    });
+    for (;;) {
+      const { found, unread } = derived;
+      if (found.length > 0) await refitUsers(found, depth + 1);
+      if (!unread) return;
+      derived = await step((tx) => findDerivedCalendars(tx, namespace, unread));
+    }
+  };
+  await refitUsers([calendar.name], 1);
   return { outcome, count, stranded };
+}
+
+async function storeCalendar(tx: Transaction, actor: string, calendar: Calendar): Promise<Answer["outcome"]> {
+  const { name, base } = calendar;
+  const found = (await findCalendars(tx, tx.namespace, [name])).get(name);
+  const stored = found && !("corrupt" in found) ? found : undefined;
+  const calendars = new Map(await tx.context.calendars.load(tx, [base])).set(name, compileCalendar(calendar));
+  const { length } = inField("calendar", () => calendarChain(calendars, name, "base"));
+  const mayLengthen = base !== undefined && base !== stored?.base;
+  if (mayLengthen && (await hasDependentAt(tx, tx.namespace, name, LIMITS.calendar_chain - length + 1))) {
+    const limit = `the limit calendar_chain of ${LIMITS.calendar_chain}`;
+    throw invalid("calendar.base", `the chain of a calendar that is based on this one would be over ${limit}`);
+  }
+  if (canonical(stored) === canonical(calendar)) return "unchanged";
+  await outdateCachedCalendars(tx);
+  await saveCalendar(tx, tx.namespace, calendar);
+  recordWide(tx, actor, "calendar put", name);
+  return stored ? "updated" : "created";
+}
+
+/** Call it before changing a calendar. It waits for the transactions that are firing triggers by the old one. */
+async function outdateCachedCalendars(tx: Transaction): Promise<void> {
+  tx.status.settingsVersion = tx.newId();
+  await saveSettingsVersion(tx, tx.namespace, tx.status.settingsVersion);
 }
 
 function move(draft: JobDraft, trigger: Trigger): Trigger[] {
@@ -73,15 +99,15 @@ function move(draft: JobDraft, trigger: Trigger): Trigger[] {
 export async function deleteCalendar(tx: Transaction, actor: string, name: string): Promise<Answer> {
   const inUse = (user: string) =>
     new Refusal("failedPrecondition", "CALENDAR_IN_USE", `calendar ${JSON.stringify(name)} is used by ${user}`);
-  const [, dependent] = dependentsOf((await tx.settings()).calendars, name);
+  const [dependent] = (await findDerivedCalendars(tx, tx.namespace, { names: [name] }, 1)).found;
   if (dependent !== undefined) throw inUse(`calendar ${JSON.stringify(dependent)}`);
-  await changeSettings(tx, async () => {
-    if (await deleteCalendarRow(tx, tx.namespace, name)) return;
+  await outdateCachedCalendars(tx);
+  if (!(await deleteCalendarRow(tx, tx.namespace, name))) {
     throw new Refusal("notFound", "CALENDAR_NOT_FOUND", `there is no calendar ${JSON.stringify(name)}`);
-  });
+  }
   await visitJobs((work) => work(tx), {
     author: { actor },
-    searches: [jobsUsingCalendar(tx.namespace, name)],
+    searches: [jobsUsingCalendars(tx.namespace, [name])],
     visit(draft) {
       const user = draft.triggers.find(({ spec, state }) => spec.timing.calendar === name && state !== "COMPLETE");
       if (user) throw inUse(`trigger ${keyText(user.spec.key)}`);

@@ -61,13 +61,17 @@ const isCreated = (result: EditResult): boolean => !(result instanceof Refusal) 
 
 async function createAll(tx: Transaction, lists: EditList[]): Promise<EditResult[][]> {
   const groups = new Set<string>();
+  const calendars: string[] = [];
   for (const { command } of lists.flatMap((list) => list.edits)) {
     if (command.kind !== "schedule") continue;
     groups.add(command.job.key.group);
-    for (const { spec } of command.triggers) groups.add(spec.key.group);
+    for (const { spec } of command.triggers) {
+      groups.add(spec.key.group);
+      if (spec.timing.calendar !== undefined) calendars.push(spec.timing.calendar);
+    }
   }
   const requests = RequestLog.ofNewIds(tx);
-  const workspace = await Workspace.ofNewJobs(tx, groups);
+  const workspace = await Workspace.ofNewJobs(tx, groups, calendars);
   const results = lists.map((list) => {
     const own: EditResult[] = [];
     const isRepeat = list.requestId && requests.has(list.requestId);

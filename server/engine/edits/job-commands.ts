@@ -47,6 +47,7 @@ export function wantedBy(commands: JobCommand[]): Required<Omit<Wanted, "jobIds"
   const jobKeys: Key[] = [];
   const triggerKeys: Key[] = [];
   const firstTimes: FirstTime[] = [];
+  const calendars: string[] = [];
   for (const command of commands) {
     const { key, isTrigger } = subjectOf(command);
     // A trigger's key is usually its job's too, whose version still counts when the trigger is gone.
@@ -54,12 +55,13 @@ export function wantedBy(commands: JobCommand[]): Required<Omit<Wanted, "jobIds"
     if (isTrigger) triggerKeys.push(key);
     for (const { spec } of submittedBy(command)) {
       triggerKeys.push(spec.key);
+      if (spec.timing.calendar !== undefined) calendars.push(spec.timing.calendar);
       const at = oneShotTime(spec.timing);
       const time = at ?? spec.timing.startTime;
       if (time !== undefined) firstTimes.push({ key, time, oneShotKey: at === undefined ? undefined : spec.key });
     }
   }
-  return { jobKeys, triggerKeys, firstTimes };
+  return { jobKeys, triggerKeys, firstTimes, calendars };
 }
 
 /** `isGroupEdit` is set for the jobs of a ReplaceGroup, whose version the group has just taken. */

@@ -16,7 +16,7 @@ import { NAMED, type RunStep, recordWide, visitJobs } from "./visit-jobs.ts";
 const UNLIMITED: HandlerSettings = { maxConcurrency: 0, rate: 0, ratePeriodMs: 1000 };
 
 /** When this returns, no transaction is starting runs under the old settings, and none can until this one ends. */
-export async function changeSettings(tx: Transaction, write: () => Promise<unknown>): Promise<void> {
+async function changeSettings(tx: Transaction, write: () => Promise<unknown>): Promise<void> {
   const before = await tx.settings();
   await saveSettingsVersion(tx, tx.namespace, tx.newId());
   await write();

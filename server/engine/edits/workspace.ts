@@ -39,6 +39,8 @@ export interface Wanted {
   triggerKeys?: Key[];
   jobIds?: number[];
   firstTimes?: FirstTime[];
+  /** Those that submitted triggers name. */
+  calendars?: string[];
 }
 
 /** When a submitted trigger begins. */
@@ -109,7 +111,7 @@ export class Workspace {
   #undo: (() => void)[] | undefined;
 
   static async load(tx: Transaction, wanted: Wanted): Promise<Workspace> {
-    return Workspace.#lock(tx, await findWanted(tx, wanted), wanted.firstTimes);
+    return Workspace.#lock(tx, await findWanted(tx, wanted), wanted);
   }
 
   /** Returns undefined, having locked nothing, if that would be more than a slice. */
@@ -117,7 +119,7 @@ export class Workspace {
     if ((wanted.triggerKeys?.length ?? 0) > SLICE_ROWS) return undefined;
     const found = await findWanted(tx, wanted);
     const ids = found.jobs.map((job) => job.id);
-    return (await fitInSlice(tx, ids)) ? Workspace.#lock(tx, found, wanted.firstTimes) : undefined;
+    return (await fitInSlice(tx, ids)) ? Workspace.#lock(tx, found, wanted) : undefined;
   }
 
   /** Yields the items in order, a slice at a time, each with its workspace. It saves one before it loads the next. */
@@ -145,14 +147,14 @@ export class Workspace {
   }
 
   /** For jobs that are taken to be new, in these groups. It is enough to hold a share in JOB_ACCESS. */
-  static async ofNewJobs(tx: Transaction, named: Set<string>): Promise<Workspace> {
-    return Workspace.#lock(tx, { jobs: [], groups: await findGroups(tx, tx.namespace, named), named });
+  static async ofNewJobs(tx: Transaction, named: Set<string>, calendars: string[]): Promise<Workspace> {
+    return Workspace.#lock(tx, { jobs: [], groups: await findGroups(tx, tx.namespace, named), named }, { calendars });
   }
 
   static async #lock(
     tx: Transaction,
     { jobs, groups, named }: Found,
-    firstTimes: FirstTime[] = [],
+    { firstTimes = [], calendars: submitted = [] }: Wanted,
   ): Promise<Workspace> {
     const { namespace } = tx;
     const ids = jobs.map((job) => job.id);
@@ -180,12 +182,14 @@ export class Workspace {
     const onceBlocked = states
       .filter((state) => state.triggers.some(({ wasBlocked }) => wasBlocked))
       .map(({ job }) => job.handler);
-    const [watchedSince, ended] = await Promise.all([
+    const [watchedSince, ended, calendars] = await Promise.all([
       findWatchedSince(tx, namespace, onceBlocked),
       Promise.all(timesToLookUp(states, pastTimes).map(([jobId, slot]) => findEndedRunsOfSlot(tx, jobId, slot))),
+      tx.context.calendars.load(tx, [...submitted, ...triggers.map(({ spec }) => spec.timing.calendar)]),
     ]);
     const surroundings = {
       settings: await tx.settings(),
+      calendars,
       groups,
       watchedSince,
       forgottenThrough: tx.status.forgottenThrough ?? -Infinity,

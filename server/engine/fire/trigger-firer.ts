@@ -22,9 +22,13 @@ export class TriggerFirer {
     const jobIdsOf = (triggers: Trigger[]) => triggers.map((trigger) => trigger.jobId);
     const settings = await tx.settings();
     const firedBefore = due.filter(({ progress }) => progress.previous !== null);
-    const [jobs, withRuns] = await Promise.all([
+    const [jobs, withRuns, calendars] = await Promise.all([
       findCheckedJobBriefs(tx, jobIdsOf([...due, ...soon])),
       findJobsWithRuns(tx, jobIdsOf([...firedBefore, ...soon])),
+      tx.context.calendars.load(
+        tx,
+        [...due, ...soon].map(({ spec }) => spec.timing.calendar),
+      ),
     ]);
     for (const { id, handler } of jobs.values()) tx.handlers.set(id, handler);
     const mayFire = [...due, ...soon.filter(({ jobId }) => !withRuns.has(jobId))];
@@ -36,7 +40,7 @@ export class TriggerFirer {
       lockRunsOfJobs(tx, [...locked, ...unstarted]),
       findWatchedSince(tx, tx.namespace, blockedHandlers),
     ]);
-    const at: FiringTime = { settings, watchedSince, now: tx.now, nodeStartTime: tx.context.startTime };
+    const at: FiringTime = { settings, calendars, watchedSince, now: tx.now, nodeStartTime: tx.context.startTime };
     return new TriggerFirer(tx, { jobs, withRuns, locked, live, at });
   }
 

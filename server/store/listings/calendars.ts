@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { type Calendar, checkCalendar } from "../../schedule/index.ts";
+import { type Calendar, type CompiledCalendar, checkCalendar, compileCalendar } from "../../schedule/index.ts";
 import { decodeCalendar } from "../calendars.ts";
 import { rows, type Session, textList } from "../database.ts";
 import type { Tables } from "../tables.ts";
@@ -46,12 +46,12 @@ export async function findCalendarChain(
   session: Session,
   namespace: string,
   first: string | undefined,
-): Promise<Calendar[]> {
-  const chain: Calendar[] = [];
+): Promise<CompiledCalendar[]> {
+  const chain: CompiledCalendar[] = [];
   for (let name = first; name !== undefined && !chain.some((each) => each.name === name); name = chain.at(-1)?.base) {
     const calendar = (await findCalendars(session, namespace, [name])).get(name);
     if (!calendar || "corrupt" in calendar) break;
-    chain.push(calendar);
+    chain.push(compileCalendar(calendar));
   }
   return chain;
 }

@@ -15,6 +15,7 @@ export const format2: Migration = {
       { name: "create the new tables", ...schema.newTables },
       { name: "alter DETENT_ACCESS_TOKENS", ...schema.accessTokens },
       { name: "alter DETENT_WATCHERS", ...schema.watchers },
+      ...schema.calendars.map((change) => ({ name: "alter QRTZ_CALENDARS", ...change })),
       ...schema.inbox.map((change) => ({ name: "alter DETENT_INBOX", ...change })),
       { name: "alter DETENT_RUNS", ...schema.runs },
       { name: "alter DETENT_HISTORY", ...schema.history },

@@ -107,6 +107,18 @@ export const mysqlSchema = (options: string): Schema => ({
     `ADD CHANGE_TIME BIGINT, ADD KEY IDX_WATCHERS_NODE (INSTANCE_NAME, LEASE_END),
      ADD KEY IDX_WATCHERS_CHANGE (INSTANCE_NAME, CHANGE_TIME)`,
   ),
+  calendars: [
+    alter(
+      "QRTZ_CALENDARS",
+      "BASE_NAME",
+      "ADD BASE_NAME VARCHAR(200), ADD KEY IDX_CALENDARS_BASE (SCHED_NAME, BASE_NAME, CALENDAR_NAME)",
+    ),
+    {
+      statements: [
+        "UPDATE QRTZ_CALENDARS SET BASE_NAME = JSON_UNQUOTE(JSON_EXTRACT(CALENDAR, '$.base')) WHERE JSON_VALID(CALENDAR)",
+      ],
+    },
+  ],
   // The default comes in a statement of its own, or the rows that are there would get it too.
   inbox: [
     {

@@ -9,6 +9,7 @@ export interface Schema {
   newTables: SchemaChange;
   accessTokens: SchemaChange;
   watchers: SchemaChange;
+  calendars: SchemaChange[];
   inbox: SchemaChange[];
   runs: SchemaChange;
   history: SchemaChange;

@@ -132,6 +132,15 @@ export const SQLITE_SCHEMA: Schema = {
       "CREATE INDEX IDX_WATCHERS_CHANGE ON DETENT_WATCHERS (INSTANCE_NAME, CHANGE_TIME)",
     ],
   },
+  calendars: [
+    {
+      statements: [
+        "ALTER TABLE QRTZ_CALENDARS ADD BASE_NAME VARCHAR(200)",
+        "UPDATE QRTZ_CALENDARS SET BASE_NAME = json_extract(CALENDAR, '$.base') WHERE json_valid(CALENDAR)",
+        "CREATE INDEX IDX_CALENDARS_BASE ON QRTZ_CALENDARS (SCHED_NAME, BASE_NAME, CALENDAR_NAME)",
+      ],
+    },
+  ],
   inbox: [
     remake(
       "DETENT_INBOX",
