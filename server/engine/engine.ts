@@ -37,9 +37,10 @@ import type { Observation, ObserveRequest } from "./observe/observer.ts";
 import { Observers } from "./observe/observers.ts";
 import { preview } from "./preview.ts";
 import { Tokens } from "./tokens.ts";
+import { blockedRepairer } from "./upkeep/blocked-repairer.ts";
 import { Janitor } from "./upkeep/janitor.ts";
 import { CHECK_IN_MS, Membership } from "./upkeep/membership.ts";
-import { repairAcquired, repairBlocked, rescueRuns } from "./upkeep/rescuer.ts";
+import { repairAcquired, rescueRuns } from "./upkeep/rescuer.ts";
 import { adoptRetention, journalRetentionMs, type Retention } from "./upkeep/retention.ts";
 import { BUCKET_MS, Stats } from "./upkeep/stats.ts";
 import { ZoneRefitter } from "./upkeep/zone-refitter.ts";
@@ -132,7 +133,7 @@ export class Engine {
     loop("recover", { intervalMs: CHECK_IN_MS }, async () => void ((await membership.recoverPeers()) && rescue.wake()));
     const rescue = loop("rescue", { ...costly(1000), maxIntervalMs: 2000 }, () => rescueRuns(context, membership));
     loop("repair acquired", { intervalMs: 2000, restFactor: 30, maxIntervalMs: 8000 }, () => repairAcquired(context));
-    loop("repair blocked", costly(10_000), () => repairBlocked(context));
+    loop("repair blocked", costly(10_000), blockedRepairer(context));
     loop("held attempts", POLL, () => watchers.checkHeldAttempts());
     loop("observers", POLL, () => this.#observers.poll());
     const poll = loop(

@@ -1,21 +1,12 @@
 // Ends the held states that have outlived their owner or their time. True means that there is more to do.
 
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { expire } from "../../domain/run-lifecycle.ts";
 import { LIMITS } from "../../limits.ts";
 import { lockRuns } from "../../store/runs.ts";
-import {
-  deleteExpiries,
-  findOverdueRuns,
-  findStuckAcquired,
-  findStuckBlocked,
-  findStuckRuns,
-  type OverdueRun,
-} from "../../store/stuck-rows.ts";
+import { deleteExpiries, findOverdueRuns, findStuckAcquired, type OverdueRun } from "../../store/stuck-rows.ts";
 import { returnToWaiting } from "../../store/triggers.ts";
 import { type EndedAttempt, endAttempts } from "../complete/end-attempts.ts";
 import { type Context, reportRecovery } from "../context.ts";
-import { releaseWaiters } from "../release-waiters.ts";
 import { isCurrent } from "../tokens.ts";
 import { type Transaction, transact } from "../transaction.ts";
 import type { Membership } from "./membership.ts";
@@ -73,22 +64,4 @@ export async function repairAcquired(context: Context): Promise<boolean> {
     await context.db.transaction((tx) => returnToWaiting(tx, ids, "ACQUIRED")),
   );
   return ids.length === BATCH;
-}
-
-/** Only a change made in SQL leaves these behind. A pass goes through them all, a bounded page at a time. */
-export async function repairBlocked(context: Context): Promise<void> {
-  const { db } = context;
-  for await (const ids of findStuckBlocked(db)) {
-    if (ids.length > 0)
-      reportRecovery(context, "blocked trigger", await db.transaction((tx) => returnToWaiting(tx, ids, "BLOCKED")));
-    // SQLite answers without leaving the event loop, so a long search would keep the node from firing.
-    await nextTurn();
-  }
-  for await (const found of findStuckRuns(db)) {
-    for (const [namespace, jobs] of Map.groupBy(found, (job) => job.namespace)) {
-      await transact(context, namespace, "plain", (tx) => releaseWaiters(tx, new Set(jobs.map((job) => job.jobId))));
-      reportRecovery(context, "blocked run", jobs.length);
-    }
-    await nextTurn();
-  }
 }
