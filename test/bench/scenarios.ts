@@ -9,6 +9,7 @@ import { DESIGNS } from "./designs.ts";
 import { timeEdits } from "./edits.ts";
 import { INCIDENT_TRIALS } from "./incidents.ts";
 import type { Trial } from "./lab.ts";
+import { LANGUAGE_SCENARIOS, LANGUAGE_TRIALS } from "./languages.ts";
 import { crossNode, steady } from "./lateness.ts";
 import { peer } from "./peers.ts";
 import { timeFiles, timePeople } from "./people.ts";
@@ -72,6 +73,7 @@ export const TRIALS: Record<string, Trial> = {
   ...INCIDENT_TRIALS,
   ...WIDE,
   ...BYSTANDER_TRIALS,
+  ...LANGUAGE_TRIALS,
   ...PEER_TRIALS,
 };
 
@@ -82,6 +84,7 @@ export const RUN_ONCE = new Set([
   ...PEOPLE,
   ...Object.keys(WIDE),
   ...Object.keys(BYSTANDER_TRIALS),
+  ...Object.keys(LANGUAGE_TRIALS),
 ]);
 
 const HEADLINE = {
@@ -116,6 +119,7 @@ export const SCENARIOS: Record<string, string[]> = {
   people: PEOPLE,
   incidents: ["burst-crowded", ...Object.keys(INCIDENT_TRIALS)],
   ...BYSTANDER_SCENARIOS,
+  ...LANGUAGE_SCENARIOS,
   designs: Object.keys(DESIGNS),
   wide: Object.keys(WIDE),
   ...Object.fromEntries(
