@@ -22,6 +22,7 @@ export type { InboxCommand } from "./inbox-commands.ts";
 export type { DurationInput, Input, KeyInput, Output, TimeInput, Version } from "./plain-types.ts";
 export type { Handler, Key, Run } from "./run.ts";
 export { createTransport, type TlsOptions, type TransportOptions } from "./transport.ts";
+export { type DataSchema, defineHandler, type TypedHandler } from "./typed-handler.ts";
 export type { Worker, WorkerOptions } from "./worker.ts";
 
 export type ScheduleJobInput = Input<typeof ScheduleJobRequestSchema>;

@@ -21,11 +21,11 @@ test("the TypeScript client installs alone, compiles, and serves the reminders",
   await copyFile(inRepository("sdk/examples/quickstart.ts"), join(cwd, "quickstart.ts"));
   const env = { DETENT_SERVER: (await serviceFor(context)).address };
   expect(await outputOf(cwd, [process.execPath, "quickstart.ts"], env)).toMatch(/^Hello, world!/);
-  expect(await outputOf(cwd, [process.execPath, "typed.ts"])).toBe("snoozed 1000\n");
 
-  const { dependencies, devDependencies } = manifest;
-  await outputOf(cwd, [...INSTALL, `mysql2@${dependencies.mysql2}`, `@types/node@${devDependencies["@types/node"]}`]);
+  const versions = { ...manifest.dependencies, ...manifest.devDependencies };
+  await outputOf(cwd, [...INSTALL, ...["mysql2", "zod", "@types/node"].map((name) => `${name}@${versions[name]}`)]);
   await writeFile(join(cwd, "tsconfig.json"), JSON.stringify({ compilerOptions: strict.compilerOptions }));
   expect(await outputOf(cwd, [process.execPath, inRepository("node_modules/typescript/bin/tsc")])).toBe("");
+  expect(await outputOf(cwd, [process.execPath, "typed.ts"])).toBe("snoozed 1000\n");
   await tellReminderStory(context, { cwd, command: () => [process.execPath, "reminders.ts"], cleanExits: [0] });
 });
