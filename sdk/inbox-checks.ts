@@ -28,6 +28,9 @@ export function checkInboxRequest(request: Command["request"]): void {
     case "deleteGroup":
       need("group", request.value.group);
       break;
+    case "deleteTenant":
+      need("tenant", request.value.tenant);
+      break;
     case "replaceGroup":
       need("group", request.value.group);
       for (const [index, job] of request.value.jobs.entries()) checkJob(`jobs[${index}].`, job);
@@ -65,6 +68,8 @@ function checkTrigger(path: string, trigger: Trigger | undefined): void {
   need(path, schedule.case, "needs a schedule, such as once, interval or cron");
   if (schedule.case === "once") need(`${path}.once.at`, schedule.value.at);
   if (schedule.case === "cron") need(`${path}.cron.expression`, schedule.value.expression);
+  if (schedule.case === "recurrence") need(`${path}.recurrence.rule`, schedule.value.rule);
+  if (schedule.case === "calendarInterval") need(`${path}.calendarInterval.unit`, schedule.value.unit);
   if (schedule.case === "interval" || schedule.case === "calendarInterval" || schedule.case === "dailyWindow") {
     need(`${path}.${schedule.case}.every`, schedule.value.every);
   }
@@ -72,6 +77,6 @@ function checkTrigger(path: string, trigger: Trigger | undefined): void {
 
 function checkTarget(message: Target | undefined): void {
   const target = message?.target;
-  need("target", target?.value, "is required: give one of trigger, job, group, handler and wholeNamespace");
+  need("target", target?.value, "is required: give one of trigger, job, group, handler, tenant and wholeNamespace");
   if (target.case === "trigger" || target.case === "job") checkKey(`target.${target.case}`, target.value);
 }

@@ -1,5 +1,5 @@
 // Edits made inside the caller's own database transaction, through the DETENT_INBOX table.
-import { type DescMessage, toJsonString } from "@bufbuild/protobuf";
+import { type DescMessage, toJson } from "@bufbuild/protobuf";
 import { SchedulerService } from "../gen/detent/v1/scheduler_pb.ts";
 import { checkInboxRequest } from "./inbox-checks.ts";
 import { INBOX_COMMANDS, type InboxCommand } from "./inbox-commands.ts";
@@ -23,6 +23,9 @@ export type InboxConnection = { execute: Statement } | { query: Statement };
 /** A method for each command. It resolves to the ID of the new row, if the driver reports one. */
 export type Inbox = { [C in InboxCommand]: (request: InboxRequest<C>) => Promise<number | undefined> };
 
+/** Half a surrogate pair becomes U+FFFD, as it does in a call. The server would refuse it in JSON. */
+const mendText = (_: string, value: unknown): unknown => (typeof value === "string" ? value.toWellFormed() : value);
+
 /** The INSERT for one command, for any driver or query builder. It throws if the request lacks a required part. */
 export function inboxStatement<C extends InboxCommand>(
   command: C,
@@ -34,7 +37,7 @@ export function inboxStatement<C extends InboxCommand>(
   const { name, input }: { name: string; input: DescMessage } = SchedulerService.method[command];
   const message = toMessage(input, request as Input<DescMessage>);
   checkInboxRequest({ case: command, value: message } as Parameters<typeof checkInboxRequest>[0]);
-  const json = toJsonString(input, message);
+  const json = JSON.stringify(toJson(input, message), mendText);
   const table = schema ? `\`${schema.replaceAll("`", "``")}\`.DETENT_INBOX` : "DETENT_INBOX";
   return {
     sql: `INSERT INTO ${table} (SCHED_NAME, COMMAND, REQUEST) VALUES (?, ?, ?)`,
