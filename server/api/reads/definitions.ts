@@ -139,10 +139,11 @@ function toFailures({ retriable, lost, expired, withdrawn, capped, endedBefore }
   };
 }
 
-function scopeOf(request: { namespace: string; group: string; handler: string }) {
+function scopeOf(request: { namespace: string; group: string; handler: string; tenant: string }) {
   return {
     namespace: namespaceOf(request),
     group: textOf("group", request.group, "key_length") || undefined,
     handler: textOf("handler", request.handler, "handler_length") || undefined,
+    tenant: textOf("tenant", request.tenant, "key_length") || undefined,
   };
 }
