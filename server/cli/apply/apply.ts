@@ -4,8 +4,9 @@ import { UsageError } from "../errors.ts";
 import { count, print, printJson } from "../output.ts";
 import { faultText, type SourceDocument } from "./document.ts";
 import { type Change, Scope, type Step } from "./plan.ts";
+import { planCalendars } from "./plan-calendars.ts";
 import { type JobOptions, planJobs } from "./plan-jobs.ts";
-import { planCalendars, planNotifications, planSettings } from "./plan-settings.ts";
+import { planNotifications, planSettings } from "./plan-settings.ts";
 import { refuse } from "./read.ts";
 
 export interface ApplyOptions extends JobOptions {

@@ -6,11 +6,13 @@ import { isNoticeJob } from "../../domain/incidents/notices.ts";
 import type { Connection, SchedulerClient } from "../connection.ts";
 import { count, warn } from "../output.ts";
 import { escapeFragile, jobJsonOf, toFileForm, toFileJob, yamlOf } from "./canonical-form.ts";
-import { DOCUMENT } from "./file-schema.ts";
+import { CALENDAR, DOCUMENT, HANDLER } from "./file-schema.ts";
 import { calendarsOf, handlersOf, jobsOf, namespacesOf, pausedGroupsOf } from "./server.ts";
 
-/** An export is split into documents of this many jobs, which bounds the memory of both its writer and its reader. */
-const JOBS_PER_DOCUMENT = 1000;
+/** An export is split into documents of this many list items, which bounds the memory of both its writer and its reader. */
+const ITEMS_PER_DOCUMENT = 1000;
+
+type Item = [list: "calendars" | "groups" | "handlers" | "jobs", value: JsonObject];
 
 export interface ExportOptions {
   /** When absent, every namespace that the caller may read. */
@@ -45,42 +47,40 @@ export async function printDocuments(documents: AsyncIterable<object> | object[]
 }
 
 async function* documentsOf(client: SchedulerClient, namespace: string, paused: boolean, withProgress?: boolean) {
-  let settings = toFileForm(DOCUMENT, { paused, ...(await settingsOf(client, namespace)) });
-  let jobs: JsonObject[] = [];
+  const { handler } = await client.getNotifications({ namespace });
+  let content = toFileForm(DOCUMENT, { paused, notifications: { handler } });
+  let size = 0;
+  for await (const [list, value] of itemsOf(client, namespace, withProgress)) {
+    content[list] ??= [];
+    (content[list] as JsonObject[]).push(value);
+    if (++size < ITEMS_PER_DOCUMENT) continue;
+    yield { namespace, ...content };
+    [content, size] = [{}, 0];
+  }
+  if (Object.keys(content).length > 0) yield { namespace, ...content };
+}
+
+/** What the lists of a namespace's documents hold, as files have it. */
+async function* itemsOf(client: SchedulerClient, namespace: string, withProgress?: boolean): AsyncGenerator<Item> {
+  for await (const calendar of calendarsOf(client, namespace)) {
+    yield ["calendars", toFileForm(CALENDAR, toJson(CalendarSchema, calendar))];
+  }
+  for (const name of await pausedGroupsOf(client, namespace)) yield ["groups", { name, paused: true }];
+
+  const handlers = await handlersOf(client, namespace);
+  const runs = handlers.reduce((sum, { backlog, executing }) => sum + backlog + executing, 0n);
+  if (runs > 0n)
+    warn(`An export holds no runs: ${count(runs, "run")} in namespace ${namespace} must end on this server.`);
+  for (const { name, paused, limits } of handlers) {
+    const json = { name, paused: paused !== undefined, limits: limits ? toJson(HandlerLimitsSchema, limits) : {} };
+    const handler = toFileForm(HANDLER, json);
+    if (handler.paused || handler.limits) yield ["handlers", handler];
+  }
+
   for await (const stored of jobsOf(client, namespace, true)) {
     if (isNoticeJob(stored.job?.key)) continue;
     const job = jobJsonOf(stored, withProgress);
     // Any other job has fired for the last time, and is only waiting for that run to end.
-    if (job.durable || job.triggers?.length) jobs.push(toFileJob(job));
-    if (jobs.length === JOBS_PER_DOCUMENT) {
-      yield { namespace, ...settings, jobs };
-      [settings, jobs] = [{}, []];
-    }
+    if (job.durable || job.triggers?.length) yield ["jobs", toFileJob(job)];
   }
-  if (jobs.length > 0) yield { namespace, ...settings, jobs };
-  else if (Object.keys(settings).length > 0) yield { namespace, ...settings };
-}
-
-async function settingsOf(client: SchedulerClient, namespace: string): Promise<JsonObject> {
-  const [calendars, groups, handlers, { handler }] = await Promise.all([
-    calendarsOf(client, namespace),
-    pausedGroupsOf(client, namespace),
-    handlersOf(client, namespace),
-    client.getNotifications({ namespace }),
-  ]);
-  const runs = handlers.reduce((sum, { backlog, executing }) => sum + backlog + executing, 0n);
-  if (runs > 0n)
-    warn(`An export holds no runs: ${count(runs, "run")} in namespace ${namespace} must end on this server.`);
-  return {
-    notifications: { handler },
-    calendars: [...calendars.values()].map((calendar) => toJson(CalendarSchema, calendar)),
-    groups: groups.map((name) => ({ name, paused: true })),
-    handlers: handlers
-      .filter(({ paused, limits }) => paused || limits?.maxConcurrency || limits?.rate)
-      .map(({ name, paused, limits }) => ({
-        name,
-        paused: paused !== undefined,
-        limits: limits ? toJson(HandlerLimitsSchema, limits) : {},
-      })),
-  };
 }

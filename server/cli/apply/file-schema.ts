@@ -76,7 +76,7 @@ export const CALENDAR = recordOf(CalendarSchema);
 export const LIMITS = recordOf(HandlerLimitsSchema);
 
 const GROUP: RecordType = { kind: "record", name: "Group", fields: [name, paused] };
-const HANDLER: RecordType = {
+export const HANDLER: RecordType = {
   kind: "record",
   name: "Handler",
   fields: [name, paused, fileOnlyField("limits", LIMITS, "`{}` lifts the limits. When absent, they stay as they are.")],

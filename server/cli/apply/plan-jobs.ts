@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { create, fromJson } from "@bufbuild/protobuf";
 import { timestampMs } from "@bufbuild/protobuf/wkt";
-import { Code, ConnectError } from "@connectrpc/connect";
+import { Code } from "@connectrpc/connect";
 import pMap from "p-map";
 import { EditOutcome, type ScheduleJobRequest, ScheduleJobRequestSchema } from "../../../gen/detent/v1/edits_pb.ts";
 import { JobSchema, NoFireReason, TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
@@ -12,7 +12,16 @@ import { definitionOf, jobJsonOf, keyOf, triggerKeysOf, yamlOf } from "./canonic
 import type { JobJson } from "./document.ts";
 import type { Change, Entry, Scope, Step } from "./plan.ts";
 import { planPause } from "./plan-settings.ts";
-import { faultOf, jobsOf, submit, unlessNotFound, withoutCalendars } from "./server.ts";
+import {
+  CALLS_AT_ONCE,
+  FETCHED_SINGLY,
+  faultOf,
+  jobsOf,
+  submit,
+  unlessAbsent,
+  unlessNotFound,
+  withoutCalendars,
+} from "./server.ts";
 
 export interface JobOptions {
   prune?: boolean;
@@ -25,10 +34,6 @@ interface Wanted {
   job: JobJson;
   stored?: JobJson;
 }
-
-/** Up to this many jobs are fetched singly, so that a small file is quick to apply to a large namespace. */
-const FETCHED_SINGLY = 1000;
-const CALLS_AT_ONCE = 32;
 
 export async function planJobs(scope: Scope, newCalendars: ReadonlySet<string>, options: JobOptions): Promise<Step[]> {
   const entries = scope.entries("jobs", ({ key }) => showKey(keyOf(key)));
@@ -72,11 +77,7 @@ export async function planJobs(scope: Scope, newCalendars: ReadonlySet<string>, 
 }
 
 async function fetchStored({ client, namespace }: Scope, entries: Map<string, Entry<JobJson>>) {
-  const fetch = ({ value }: Entry<JobJson>) =>
-    client.getJob({ namespace, key: keyOf(value.key) }).catch((error) => {
-      // A key that is not valid is reported, with its line, when the job is checked.
-      if (![Code.NotFound, Code.InvalidArgument].includes(ConnectError.from(error).code)) throw error;
-    });
+  const fetch = ({ value }: Entry<JobJson>) => client.getJob({ namespace, key: keyOf(value.key) }).catch(unlessAbsent);
   const found =
     entries.size <= FETCHED_SINGLY
       ? await pMap(entries.values(), fetch, { concurrency: CALLS_AT_ONCE })

@@ -1,7 +1,9 @@
 // A plan is the difference between files and a server. Making one changes nothing.
 
+import { Refusal } from "../../errors.ts";
 import type { SchedulerClient } from "../connection.ts";
 import type { DocumentJson, Path, SourceDocument } from "./document.ts";
+import { faultOf } from "./server.ts";
 
 export interface Change {
   action: "create" | "update" | "delete" | "pause" | "resume" | "skip";
@@ -58,5 +60,17 @@ export class Scope {
 
   fault(entry: Entry<unknown>, within: Path, message: string): void {
     this.faults.push({ entry, within, message });
+  }
+
+  /** Runs one of the server's own checks, for a call that has no `validate_only`. What it refuses is a fault. */
+  checked<T>(entry: Entry<unknown>, check: () => T): T | undefined {
+    try {
+      return check();
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const { path, message } = faultOf(error.describe());
+      this.fault(entry, path[0] === "calendar" ? path.slice(1) : path, message);
+      return undefined;
+    }
   }
 }

@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { clone, create, toBinary } from "@bufbuild/protobuf";
 import { Code, ConnectError } from "@connectrpc/connect";
+import pMap from "p-map";
 import {
   RefusalSchema,
   type ScheduleJobRequest,
@@ -23,6 +24,9 @@ const BATCH_BYTES = LIMITS.message_bytes / 2;
 const FRAMING_BYTES = 1024;
 /** A trigger is about a dozen of the parts that `message_parts` counts. */
 const BATCH_TRIGGERS = 5000;
+/** Up to this many jobs or calendars are fetched singly, so that a small file is quick to apply to a large namespace. */
+export const FETCHED_SINGLY = 1000;
+export const CALLS_AT_ONCE = 32;
 
 /** Schedules any number of jobs, each succeeding or failing alone, and answers for each in order. */
 export async function submit(
@@ -94,6 +98,11 @@ export function unlessNotFound(error: unknown): undefined {
   if (ConnectError.from(error).code !== Code.NotFound) throw error;
 }
 
+/** For `catch`, on a read by name. A name that is not valid is reported, with its line, when its definition is checked. */
+export function unlessAbsent(error: unknown): undefined {
+  if (ConnectError.from(error).code !== Code.InvalidArgument) unlessNotFound(error);
+}
+
 /** Everything in a paged list. */
 export async function* each<Response extends { nextPageToken: string }, Item>(
   list: (page: { pageSize: number; pageToken: string }) => Promise<Response>,
@@ -114,12 +123,23 @@ export function jobsOf(client: SchedulerClient, namespace: string, includeData: 
   );
 }
 
-export async function calendarsOf(client: SchedulerClient, namespace: string): Promise<Map<string, Calendar>> {
-  const calendars = each(
+export function calendarsOf(client: SchedulerClient, namespace: string) {
+  return each(
     (page) => client.listCalendars({ namespace, ...page }),
-    (response) => response.calendars,
+    ({ calendars }) => calendars,
   );
-  return new Map((await Array.fromAsync(calendars)).map((calendar) => [calendar.name, calendar]));
+}
+
+/** Those of these names that are stored. No others are kept, because a namespace may have one for each tenant. */
+export async function findCalendars(client: SchedulerClient, namespace: string, names: ReadonlySet<string>) {
+  const fetch = async (name: string) => (await client.getCalendar({ namespace, name }).catch(unlessAbsent))?.calendar;
+  const candidates =
+    names.size <= FETCHED_SINGLY
+      ? await pMap(names, fetch, { concurrency: CALLS_AT_ONCE })
+      : calendarsOf(client, namespace);
+  const found = new Map<string, Calendar>();
+  for await (const calendar of candidates) if (calendar && names.has(calendar.name)) found.set(calendar.name, calendar);
+  return found;
 }
 
 export function handlersOf(client: SchedulerClient, namespace: string) {

@@ -1,7 +1,8 @@
-import { Code } from "@connectrpc/connect";
+import { Code, ConnectError } from "@connectrpc/connect";
 import { EditOutcome, type Refusal, type ScheduleJobRequest } from "../../../../gen/detent/v1/edits_pb.ts";
+import type { Calendar } from "../../../../gen/detent/v1/schedule_pb.ts";
 import { checkLimit } from "../../../limits.ts";
-import { calendarsOf, faultOf, isRefusal, isSameCalendar, submit, withoutCalendars } from "../../apply/server.ts";
+import { faultOf, findCalendars, isRefusal, isSameCalendar, submit, withoutCalendars } from "../../apply/server.ts";
 import type { SchedulerClient } from "../../connection.ts";
 import { messageOf } from "../../errors.ts";
 import { showKey } from "../../show.ts";
@@ -70,18 +71,21 @@ export class SchedulerImport {
   /** Returns the names that triggers can use. */
   async #carryCalendars(): Promise<Set<string>> {
     const { source, scheduler, client, namespace, settings, report } = this.#task;
-    const stored = await calendarsOf(client, namespace);
     const rows = await source.calendars(scheduler);
     const usable = new Set<string>();
     for (const { name, calendar: column } of rows) {
       let chain: ReturnType<typeof readCalendar>;
+      let stored: Map<string, Calendar>;
       try {
         chain = readCalendar(name, column, settings.zone, report.about(`calendar "${name}"`));
         checkLimit("calendar_chain", chain.length, "base");
         const taken = chain.slice(0, -1).find((base) => rows.some((row) => row.name === base.name));
         if (taken) throw new Error(`its base would take the name of the calendar "${taken.name}"`);
+        stored = await findCalendars(client, namespace, new Set(chain.map((calendar) => calendar.name)));
         chain = chain.filter((calendar) => !isSameCalendar(calendar, stored.get(calendar.name)));
       } catch (error) {
+        // A failed call says nothing against the calendar.
+        if (error instanceof ConnectError) throw error;
         report.lost(`calendar "${name}"`, messageOf(error));
         continue;
       }
