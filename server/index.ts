@@ -1,11 +1,13 @@
 import "../sdk/node-version.ts";
 import { isIPv6 } from "node:net";
+import type { Transport } from "@connectrpc/connect";
 import { metrics } from "@opentelemetry/api";
 import type { Logger } from "pino";
 import manifest from "../package.json" with { type: "json" };
 import { isLoopback } from "./api/access/authenticate.ts";
 import { Keyring } from "./api/access/keyring.ts";
 import { createRequestHandler } from "./api/http.ts";
+import { inProcessTransport } from "./api/in-process.ts";
 import { decodeInbox } from "./api/inbox.ts";
 import { listen } from "./api/transport/listener.ts";
 import { PATIENCE, type Patience } from "./api/transport/patience.ts";
@@ -44,6 +46,8 @@ export interface Server {
   url: string;
   port: number;
   engine: Engine;
+  /** Reaches the API with every right, and with no connection. Its edits are recorded as `actor`'s. */
+  inProcessTransport(actor: string): Transport;
   /** Stops firing, ends streams, answers the calls in flight, and closes the database. */
   stop(): Promise<void>;
 }
@@ -86,15 +90,22 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     steps.push(() => engine.drain().then(() => engine.stop()));
     steps.push(recordMetrics(engine, metrics.getMeterProvider()));
     if (metricsPage) steps.push(recordMetrics(engine, metricsPage.provider));
-    const handle = createRequestHandler({ engine, keyring, logger, patience, metricsPage, stopping: stopping.signal });
-    const listener = await listen({ host, port, tls, patience, logger }, handle);
+    const backend = { engine, keyring, logger, patience, metricsPage, stopping: stopping.signal };
+    const listener = await listen({ host, port, tls, patience, logger }, createRequestHandler(backend));
     steps.push(listener.close, () => engine.drain());
 
     const address = `${isIPv6(host) ? `[${host}]` : host}:${listener.port}`;
     const url = `${tls ? "https" : "http"}://${address}`;
     logger.info({ url, port: listener.port, node: engine.name, store: db.dialect.name }, "listening");
     let stopped: Promise<void> | undefined;
-    return { address, url, port: listener.port, engine, stop: () => (stopped ??= undo()) };
+    return {
+      address,
+      url,
+      port: listener.port,
+      engine,
+      inProcessTransport: (actor) => inProcessTransport(backend, actor),
+      stop: () => (stopped ??= undo()),
+    };
   } catch (error) {
     await undo();
     throw error;

@@ -1,34 +1,49 @@
-// Node gives a child sockets where it is asked for pipes, and on Linux `echo text > /dev/stdout` fails on a socket.
+// Node and Bun give a child sockets where they are asked for pipes, and on Linux `echo text > /dev/stdout` fails on a
+// socket. Neither has a call that makes a pipe, so a shell makes two, and they are opened through /proc.
 
-import { execFile } from "node:child_process";
-import { constants, openSync } from "node:fs";
-import { mkdtemp, rm } from "node:fs/promises";
+import { spawn } from "node:child_process";
+import { closeSync, constants, openSync } from "node:fs";
 import { Socket } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { promisify } from "node:util";
+import { Readable } from "node:stream";
 import { runtime } from "../../sdk/runtime.ts";
 
+declare const Bun: { file(fd: number): { stream(): Parameters<typeof Readable.fromWeb>[0] } };
+
 export interface OsPipe {
-  reader: Socket;
+  reader: Readable;
   /** For the child. Close it once the child has been spawned. */
   writerFd: number;
 }
 
-/** Makes real pipes, which have no name once they are open. It needs `mkfifo` and a temporary directory. */
-export async function makeOsPipes(count: number): Promise<OsPipe[]> {
-  // Neither Bun nor Deno can read a pipe through a Socket. Deno gives real pipes by itself.
-  if (runtime !== "node") return [];
-  const directory = await mkdtemp(join(tmpdir(), "detent-"));
+/** Prints the id of a process that has pipes as descriptors 4 and 5, and holds them until its input ends. */
+const HOLD_PIPES =
+  "exec 3<&0; : | { exec 4<&0; : | { exec 5<&0; read pid _ </proc/self/stat && echo $pid && read _ <&3; }; }";
+const HELD_FDS = [4, 5];
+
+/** Makes real pipes for a program's two output streams, or none where the runtime's own will do. */
+export async function makeOsPipes(): Promise<OsPipe[]> {
+  if (process.platform !== "linux" || runtime === "deno") return [];
+  // In a process group of its own, the shell is spared the Ctrl-C that asks the worker to drain.
+  const shell = spawn("/bin/sh", ["-c", HOLD_PIPES], { env: {}, stdio: ["pipe", "pipe", "ignore"], detached: true });
   try {
-    const paths = Array.from({ length: count }, (_, index) => join(directory, String(index)));
-    await promisify(execFile)("mkfifo", paths);
-    return paths.map((path) => {
-      const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-      const writerFd = openSync(path, constants.O_WRONLY);
-      return { reader: new Socket({ fd, writable: false }), writerFd };
+    const pid = await new Promise<number>((resolve, reject) => {
+      shell.on("error", reject).on("close", () => reject(new Error("the shell made no pipes")));
+      shell.stdout.once("data", (line) => resolve(Number(line)));
+    });
+    return HELD_FDS.map((held) => {
+      const path = `/proc/${pid}/fd/${held}`;
+      const reader = readerOf(openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
+      return { reader, writerFd: openSync(path, constants.O_WRONLY) };
     });
   } finally {
-    await rm(directory, { recursive: true, force: true });
+    shell.stdin?.destroy();
   }
+}
+
+function readerOf(fd: number): Readable {
+  if (runtime === "node") return new Socket({ fd, writable: false });
+  // Bun cannot read a pipe through a Socket. Its stream counts references from 0, so `unref` works only after `ref`.
+  const reader = Readable.fromWeb(Bun.file(fd).stream()) as Readable & { ref(): void };
+  reader.ref();
+  return reader.once("close", () => closeSync(fd));
 }

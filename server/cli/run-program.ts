@@ -1,4 +1,4 @@
-// One attempt as one process, for `detent work`.
+// One attempt as one process.
 
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -20,23 +20,30 @@ const ERROR_TAIL_LENGTH = 2000;
 /** Linux starts no program with a variable of 128 KiB. */
 const MAX_DATA_BYTES = 120 * 1024;
 
-interface Invocation {
+export interface Program {
   program: string;
   args: string[];
+  directory: string;
+  env: NodeJS.ProcessEnv;
   permanentCodes: number[];
+}
+
+interface Invocation extends Program {
+  /** Whether what it prints is copied to this process's own streams. */
+  passesOutputOn: boolean;
   /** Whether what it prints becomes the attempt's output. */
   keepsOutput: boolean;
   /** Aborts when the worker is told to stop. Its reason is the time, by `performance.now()`. */
   stopping: AbortSignal;
 }
 
-/** A job's data gets only prefixed names, so that it cannot set PATH or LD_PRELOAD. The access token is left out. */
-function environmentOf(run: Run): NodeJS.ProcessEnv {
+/** A job's data gets only prefixed names, so that it cannot set PATH or LD_PRELOAD. */
+function environmentOf(run: Run, base: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const json = JSON.stringify(run.data);
   if (Buffer.byteLength(json) > MAX_DATA_BYTES) {
     throw new PermanentError("the run's data is too large for a program's environment; send it as the job's payload");
   }
-  const inherited = Object.entries(process.env).filter(([name]) => !/^DETENT_(TOKEN$|DATA_)/.test(name));
+  const inherited = Object.entries(base).filter(([name]) => !name.startsWith("DETENT_DATA_"));
   const data = Object.entries(run.data)
     .filter(([, value]) => !value.includes("\0"))
     .map(([key, value]) => [`DETENT_DATA_${key.replace(/[^a-z\d]/gi, "_").toUpperCase()}`, value]);
@@ -46,6 +53,7 @@ function environmentOf(run: Run): NodeJS.ProcessEnv {
     DETENT_ATTEMPT: String(run.attempt),
     DETENT_JOB_GROUP: run.jobKey.group,
     DETENT_JOB_NAME: run.jobKey.name,
+    DETENT_TENANT: run.tenant,
     DETENT_SCHEDULED_TIME: run.scheduledTime.toISOString(),
     DETENT_DATA: json,
   };
@@ -78,18 +86,19 @@ async function wasStoppedWithWorker({ code, killedBy, time }: Exit, stopping: Ab
 
 /** Resolves if the program exits with 0. When the run is aborted, the program and its children are stopped. */
 export async function runProgram(run: Run, invocation: Invocation): Promise<void> {
-  const { program, args, permanentCodes, keepsOutput, stopping } = invocation;
+  const { program, args, directory: cwd, permanentCodes, keepsOutput, passesOutputOn, stopping } = invocation;
   const { signal } = run;
-  const env = environmentOf(run);
-  // Where real pipes cannot be made, as on Windows or a read-only disk, Node's own serve for all but /dev/stdout.
-  const pipes = await makeOsPipes(2).catch(() => []);
+  const env = environmentOf(run, invocation.env);
+  // Where real pipes cannot be made, as in an image with no shell, the runtime's own serve for all but /dev/stdout.
+  const pipes = await makeOsPipes().catch(() => []);
   const [stdout, stderr] = pipes;
   let child: ChildProcess;
   try {
     signal.throwIfAborted();
     // In a process group of its own, it is spared the Ctrl-C that asks the worker to drain.
     const stdio: StdioOptions = ["pipe", stdout?.writerFd ?? "pipe", stderr?.writerFd ?? "pipe"];
-    child = spawn(program, args, { env, stdio: keepsOutput ? stdio : stdio.with(1, "inherit"), detached: true });
+    if (!keepsOutput) stdio[1] = passesOutputOn ? "inherit" : "ignore";
+    child = spawn(program, args, { cwd, env, stdio, detached: true });
   } finally {
     for (const { writerFd } of pipes) closeSync(writerFd);
   }
@@ -97,8 +106,9 @@ export async function runProgram(run: Run, invocation: Invocation): Promise<void
   child.stdin?.on("error", () => {}).end(run.payload);
   const keep = (text: string) => keepsOutput && run.write(text);
   let errorTail = "";
-  const flushStdout = relayOutput(stdout?.reader ?? child.stdout, process.stdout, keep);
-  const flushStderr = relayOutput(stderr?.reader ?? child.stderr, process.stderr, (text) => {
+  const own = passesOutputOn ? process : undefined;
+  const flushStdout = relayOutput(stdout?.reader ?? child.stdout, own?.stdout, keep);
+  const flushStderr = relayOutput(stderr?.reader ?? child.stderr, own?.stderr, (text) => {
     keep(text);
     errorTail = (errorTail + text).slice(-ERROR_TAIL_LENGTH);
   });
@@ -120,6 +130,7 @@ export async function runProgram(run: Run, invocation: Invocation): Promise<void
   }
 
   const ending = killedBy ? `was killed by ${killedBy}` : `exited with ${code}`;
-  const message = [`${program} ${ending}`, signal.aborted && messageOf(signal.reason), errorTail.toWellFormed().trim()];
-  throw new (isPermanent ? PermanentError : Error)(message.filter(Boolean).join(": "));
+  const message = [`${program} ${ending}`, signal.aborted && messageOf(signal.reason)];
+  const cause = errorTail.toWellFormed().trim();
+  throw new (isPermanent ? PermanentError : Error)(message.filter(Boolean).join(": "), { cause });
 }

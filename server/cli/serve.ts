@@ -36,6 +36,8 @@ export function addServeCommand(program: Command): void {
         .default("127.0.0.1"),
     )
     .addOption(setting("--port <number>", "0 takes a free one").argParser(portOf).default(DEFAULT_PORT))
+    .addOption(setting("-f, --file <files...>", "apply these files of schedules at start-up, and run their workers"))
+    .option("--prune", "with --file, also delete the jobs of the file's set that are no longer in it")
     .addOption(retentionSetting("--history-retention <duration>", "how long ended runs are kept", "7d"))
     .addOption(
       retentionSetting("--failure-retention <duration>", "how long failed, expired and lost runs are kept", "30d"),
@@ -52,12 +54,17 @@ export function addServeCommand(program: Command): void {
       "after",
       examples(
         "detent serve",
+        "detent serve --file detent.yaml --prune",
         "DETENT_DATABASE=mysql://detent:PASSWORD@db.internal/detent detent serve --host 0.0.0.0",
       ),
     )
     .action(async (options) => {
       const tls = tlsFilesOf(options);
+      const { file: paths = [], prune } = options;
+      if (prune && !paths[0]) throw new UsageError("--prune needs --file");
       (await import("./heap.ts")).boundHeap();
+      // A mistake in a file is reported before the database is touched.
+      const files = paths[0] && (await (await import("./workers/read-workers.ts")).readWorkers(paths, "default"));
       const [{ startServer }, { createLogger }, { startTelemetry }] = await Promise.all([
         import("../index.ts"),
         import("../logger.ts"),
@@ -67,15 +74,22 @@ export function addServeCommand(program: Command): void {
       const { database, host, port, historyRetention: historyMs, failureRetention: failuresMs } = options;
       const { metricsPage, flush } = await startTelemetry(logger);
       const retention = { historyMs, failuresMs };
-      const signal = stopSignal();
+      // A closed terminal would otherwise end the node at once, and orphan its workers' programs.
+      const signal = stopSignal(files ? ["SIGHUP"] : []);
       const starting = startServer({ database, host, port, tls, logger, metricsPage, retention });
       // A start that is waiting for the database has nothing to hand over.
       const server = await Promise.race([starting, signal.then(() => undefined)]);
       if (!server) process.exit(0);
 
-      logger.info({ signal: await signal }, "stopping");
-      await server.stop();
-      await flush();
+      const stopped = signal.then((name) => logger.info({ signal: name }, "stopping"));
+      try {
+        if (files)
+          await (await import("./workers/run-in-node.ts")).runInNode(server, files, { prune, logger, stopped });
+        await stopped;
+      } finally {
+        await server.stop();
+        await flush();
+      }
       logger.info("stopped");
     });
 }
@@ -94,8 +108,8 @@ function tlsFilesOf(options: { tlsCert?: string; tlsKey?: string; tlsClientCa?: 
 }
 
 /** The listeners stay, because `npm start` passes on the Ctrl-C that the terminal has already sent. */
-function stopSignal(): Promise<string> {
+function stopSignal(more: string[]): Promise<string> {
   return new Promise((resolve) => {
-    for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => resolve(signal));
+    for (const signal of ["SIGTERM", "SIGINT", ...more]) process.on(signal, () => resolve(signal));
   });
 }

@@ -35,6 +35,19 @@ describe.concurrent("detent work", () => {
     expect(worker.stdout()).toBe(lines.join("\n"));
   });
 
+  test("lets a program open its streams by name, with no other program on PATH", async ({ rig, expect }) => {
+    const node = await rig.node("sqlite::memory:");
+    const script = "echo out > /dev/stdout && echo err > /dev/stderr";
+    const env = { DETENT_SERVER: node.address, PATH: "/dev/null/none", TMPDIR: "/dev/null/none" };
+    const worker = startDetent(["work", "work", "--", "/bin/sh", "-c", script], { env });
+    rig.defer(() => worker.stop());
+    const client = rig.client(node);
+    await client.scheduleJob(job("a"));
+    const [{ runId }] = await succeeded(client, 1);
+    const [{ output }] = (await client.getRun({ runId })).run.attempts;
+    expect(output.trim().split("\n").sort()).toEqual(["err", "out"]);
+  });
+
   test("retries a failure, and stops at a permanent exit code", async ({ rig, expect }) => {
     const script = 'echo "disk full" >&2; exit $DETENT_ATTEMPT';
     const { client, ended } = await setUp(rig, script, { options: ["--permanent-exit", "2"] });

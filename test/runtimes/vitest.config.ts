@@ -3,7 +3,7 @@ import base from "../../vitest.config.ts";
 import { runtimes } from "./binaries.ts";
 
 const { include, globalSetup, ...shared } = base.test;
-const endToEnd = ["test/system/*.test.ts", "test/cli/{commands,reasons,work}.test.ts"];
+const endToEnd = ["test/system/*.test.ts", "test/cli/{commands,reasons,work,work-url,work-file}.test.ts"];
 
 // MariaDB differs in its SQL, which no runtime changes.
 process.env.DETENT_TEST_STORES ??= "sqlite,mysql";
