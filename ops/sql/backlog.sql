@@ -1,14 +1,15 @@
 -- How many runs are ready and waiting, for which handlers, and what holds them?
 -- Healthy: no rows, or an OLDEST_SECONDS of a few.
 -- Otherwise: with no WATCHERS, start a worker. With EXECUTING at MAX_CONCURRENCY, or a RATE, see `detent handlers limit`.
---   With a PAUSED_BY, resume. Else the watchers are full: add workers, or raise their capacity.
+--   With a PAUSED_BY, resume. With TENANTS, see tenants.sql.
+--   Else the watchers are full: add workers, or raise their capacity.
 SET NAMES utf8mb4;
 -- NULL for every namespace, or one name.
 SET @namespace = NULL;
 SET @epoch = '1970-01-01 00:00:00';
 SET @now = TIMESTAMPDIFF(MICROSECOND, @epoch, UTC_TIMESTAMP(3)) DIV 1000;
 
-SELECT q.SCHED_NAME, q.HANDLER, q.READY,
+SELECT q.SCHED_NAME, q.HANDLER, q.READY, q.TENANTS,
   @epoch + INTERVAL q.OLDEST DIV 1000 SECOND AS OLDEST_UTC,
   (@now - q.OLDEST) DIV 1000 AS OLDEST_SECONDS,
   (SELECT COUNT(*) FROM DETENT_RUNS r
@@ -18,7 +19,7 @@ SELECT q.SCHED_NAME, q.HANDLER, q.READY,
   CONCAT(NULLIF(s.RATE, 0), ' in ', s.RATE_PERIOD, ' ms') AS RATE,
   COALESCE(s.PAUSED_BY, n.PAUSED_BY) AS PAUSED_BY
 FROM (
-  SELECT SCHED_NAME, HANDLER, COUNT(*) AS READY, MIN(DUE_TIME) AS OLDEST
+  SELECT SCHED_NAME, HANDLER, COUNT(*) AS READY, COUNT(DISTINCT NULLIF(TENANT, '')) AS TENANTS, MIN(DUE_TIME) AS OLDEST
   FROM DETENT_RUNS FORCE INDEX (IDX_RUNS_QUEUE)
   WHERE STATE = 'QUEUED' AND (@namespace IS NULL OR SCHED_NAME = @namespace) AND DUE_TIME <= @now
   GROUP BY SCHED_NAME, HANDLER) q

@@ -1,6 +1,6 @@
 -- What is paused, by whom, and since when?
 -- Healthy: no rows, or only pauses that someone still wants.
--- Otherwise: ask PAUSED_BY, then `detent namespaces resume`, or the same for handlers, groups, jobs or triggers.
+-- Otherwise: ask PAUSED_BY, then `detent namespaces resume`, or the same for handlers, tenants, groups, jobs or triggers.
 SET NAMES utf8mb4;
 -- NULL for every namespace, or one name.
 SET @namespace = NULL;
@@ -11,6 +11,8 @@ FROM (
   SELECT SCHED_NAME, 'namespace' AS KIND, SCHED_NAME AS NAME, PAUSED_BY, PAUSED_TIME FROM DETENT_NAMESPACES
   UNION ALL
   SELECT SCHED_NAME, 'handler', HANDLER, PAUSED_BY, PAUSED_TIME FROM DETENT_HANDLERS
+  UNION ALL
+  SELECT SCHED_NAME, 'tenant', TENANT, PAUSED_BY, PAUSED_TIME FROM DETENT_PAUSED_TENANTS
   UNION ALL
   SELECT SCHED_NAME, 'group', TRIGGER_GROUP, PAUSED_BY, PAUSED_TIME FROM QRTZ_PAUSED_TRIGGER_GRPS
   UNION ALL

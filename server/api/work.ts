@@ -89,7 +89,7 @@ function toFiredRun(delivery: Delivery): FiredRun {
     jobKey: { $typeName: "detent.v1.Key", group: jobKey.group, name: jobKey.name },
     triggerKey: { $typeName: "detent.v1.Key", group: triggerKey.group, name: triggerKey.name },
     handler: delivery.handler,
-    tenant: "",
+    tenant: delivery.tenant ?? "",
     scheduledTime: toTimestamp(delivery.scheduledTime),
     data: delivery.data,
     payload: delivery.payload,

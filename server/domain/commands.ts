@@ -10,6 +10,7 @@ import type { TriggerSpec, TriggerState } from "./trigger.ts";
 export interface JobDefinition {
   key: Key;
   handler: string;
+  tenant?: string;
   description: string;
   durable: boolean;
   managedBy: string;
@@ -52,7 +53,7 @@ export interface ScheduleCommand extends Guards, Forgetful {
 }
 
 type JobTarget = { scope: "trigger" | "job"; key: Key };
-type WideTarget = { scope: "group" | "handler"; name: string } | { scope: "namespace" };
+type WideTarget = { scope: "group" | "tenant" | "handler"; name: string } | { scope: "namespace" };
 
 /** A command on one job. Any number of these share a transaction. */
 export type JobCommand =
@@ -69,6 +70,7 @@ export interface RunFilter {
   jobKey?: Key;
   group?: string;
   handler?: string;
+  tenant?: string;
   endedAfter?: number;
   endedBefore?: number;
 }
@@ -186,6 +188,7 @@ export interface Delivery {
   jobKey: Key;
   triggerKey: Key;
   handler: string;
+  tenant?: string;
   scheduledTime: number;
   data: Data;
   payload: Uint8Array;

@@ -31,9 +31,11 @@ const digestedPolicy = (policy: JobPolicy): JobPolicy => ({
 });
 const DIGESTED_DEFAULTS = digestedPolicy(DEFAULT_POLICY);
 
-export function definitionHash({ handler, description, durable, managedBy, policy, content }: JobDefinition): string {
+export function definitionHash(job: JobDefinition): string {
+  const { handler, tenant, description, durable, managedBy, policy, content } = job;
   const settings = policy === DEFAULT_POLICY ? {} : withoutDefaults(digestedPolicy(policy), DIGESTED_DEFAULTS);
-  return digest([handler, description, durable, managedBy, settings, content.data, content.payload]);
+  const parts = [handler, description, durable, managedBy, settings, content.data, content.payload];
+  return digest(tenant === undefined ? parts : [...parts, tenant]);
 }
 
 const digestedSchedule = ({ job, unnamed: _, ...rest }: ScheduleCommand) => ({

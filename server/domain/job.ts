@@ -57,6 +57,7 @@ export interface Job {
   namespace: string;
   key: Key;
   handler: string;
+  tenant?: string;
   description: string;
   durable: boolean;
   managedBy: string;
@@ -90,7 +91,8 @@ export interface Job {
 }
 
 /** What firing and retrying need to know of one life of a job. */
-export interface JobBrief extends Pick<Job, "id" | "key" | "life" | "handler" | "policy" | "contentBytes" | "version"> {
+export interface JobBrief
+  extends Pick<Job, "id" | "key" | "life" | "handler" | "tenant" | "policy" | "contentBytes" | "version"> {
   content?: JobContent;
   traceparent?: string;
   /** Why the row cannot be read. */

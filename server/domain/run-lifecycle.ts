@@ -22,7 +22,7 @@ const ATTEMPTS_KEPT = 20;
 const TEXT_LENGTH = 1900;
 
 export type Ending = Outcome | { kind: "timedOut" | "lost"; message?: undefined };
-type RunnableJob = Pick<JobBrief, "id" | "life" | "handler" | "policy">;
+type RunnableJob = Pick<JobBrief, "id" | "life" | "handler" | "tenant" | "policy">;
 
 export function cut(text: string, length = TEXT_LENGTH): string {
   return text.length <= length ? text : `${text.slice(0, length - 1).toWellFormed()}…`;
@@ -55,6 +55,7 @@ export function newRun(job: RunnableJob, birth: Birth): Run {
     triggerId: birth.triggerId,
     scheduledTime: birth.scheduledTime,
     handler: job.handler,
+    tenant: job.tenant,
     priority: birth.priority ?? DEFAULT_PRIORITY,
     state: "QUEUED",
     dueTime: birth.dueTime,
@@ -87,7 +88,7 @@ export function birthFrom(trigger: Trigger, seq: number, scheduledTime: number, 
 /** It takes a fresh id in place of the trigger's, so that a backfill can still run these occurrences. */
 export function skipRecord(
   trigger: Trigger,
-  { life, handler }: Pick<JobBrief, "life" | "handler">,
+  { life, handler, tenant }: Pick<JobBrief, "life" | "handler" | "tenant">,
   id: number,
   skipped: Skipped,
   { reason, subject, by }: SkipCause,
@@ -100,6 +101,7 @@ export function skipRecord(
     namespace: trigger.namespace,
     life,
     handler,
+    tenant,
     state: "SKIPPED",
     endTime: now,
     reason,
@@ -130,6 +132,12 @@ export function readmit(runs: readonly Run[], policy: JobPolicy): Run[] {
   return runs.map((run) => markAwaited(run === first ? run : withDetail(run, { behind: true })));
 }
 
+/** An attempt that is executing counts against the tenant that it was delivered for, until it ends. */
+export function withTenant(run: Run, tenant: string | undefined): Run {
+  if (run.state !== "EXECUTING") return { ...run, tenant };
+  return withDetail(run, { nextTenant: tenant === run.tenant ? undefined : (tenant ?? "") });
+}
+
 export function start(
   run: Run,
   leaseId: number,
@@ -150,7 +158,7 @@ export function start(
 }
 
 export function end(run: Run, state: EndedState, reason: string | undefined, now: number): EndedRun {
-  const { jobId, triggerId, scheduledTime, namespace, life, handler } = run;
+  const { jobId, triggerId, scheduledTime, namespace, life, handler, tenant } = run;
   const { triggerKey, slot, data, attempts, progress } = run.detail;
   // The data is kept only where the run can be retried.
   const detail = {
@@ -161,7 +169,7 @@ export function end(run: Run, state: EndedState, reason: string | undefined, now
     data: state === "SUCCEEDED" || state === "CANCELLED" ? undefined : data,
     stop: state === "LOST" ? run.detail.stop : undefined,
   };
-  return { jobId, triggerId, scheduledTime, namespace, life, handler, state, endTime: now, reason, detail };
+  return { jobId, triggerId, scheduledTime, namespace, life, handler, tenant, state, endTime: now, reason, detail };
 }
 
 /** The run as it ends, if it has not started and its deliver-by time has passed. */
@@ -178,7 +186,8 @@ export function stop(run: Run, reason: string, abort: boolean, now: number): Run
 
 function waitAgain(run: Run, dueTime: number, change: RunDetail = {}): Run {
   const waiting: Run = { ...run, state: "QUEUED", dueTime, leaseId: 0, watcherId: 0, worker: "", startTime: 0 };
-  return withDetail(waiting, { ...change, replaced: undefined });
+  const tenant = (run.detail.nextTenant ?? run.tenant) || undefined;
+  return withDetail({ ...waiting, tenant }, { ...change, replaced: undefined, nextTenant: undefined });
 }
 
 function backoffMs(policy: JobPolicy, failures: number): number {

@@ -48,6 +48,8 @@ export interface RunDetail {
   slot?: number;
   /** What edits have replaced since the executing attempt began. Its result may not act on these. */
   replaced?: { data?: true; triggerIds?: number[] };
+  /** Its job's tenant, where an edit has changed that since the executing attempt began. "" is none. */
+  nextTenant?: string;
   /** Those that have ended, oldest first. */
   attempts?: Attempt[];
   failures?: number;
@@ -74,6 +76,7 @@ export interface Run extends Occurrence {
   /** The life of its job that fired it, and whose handler, policy and content it has. */
   life: number;
   handler: string;
+  tenant?: string;
   priority: number;
   state: LiveState;
   /** While executing, the attempt's deadline; otherwise when it may start. */
@@ -116,6 +119,7 @@ export interface EndedRun extends Occurrence {
   namespace: string;
   life: number;
   handler: string;
+  tenant?: string;
   state: EndedState;
   endTime: number;
   reason?: string;

@@ -7,6 +7,9 @@ export interface HandlerSettings {
   maxConcurrency: number;
   rate: number;
   ratePeriodMs: number;
+  /** Absent for no limit, as is `ratePerTenant`, so that the digests of older requests still match. */
+  maxConcurrencyPerTenant?: number;
+  ratePerTenant?: number;
   paused?: Stamp;
 }
 
@@ -37,3 +40,15 @@ export function isPaused(settings: Settings, handler: string): boolean {
 
 export const isLimited = (settings?: HandlerSettings): settings is HandlerSettings =>
   settings !== undefined && (settings.maxConcurrency > 0 || settings.rate > 0);
+
+export const limitsTenants = (settings?: HandlerSettings): boolean =>
+  Boolean(settings?.maxConcurrencyPerTenant || settings?.ratePerTenant);
+
+/** Whether any limit applies to a run or a job. Such a run starts only through its queue. */
+export function isUnderLimit(
+  { handlers }: Settings,
+  { handler, tenant }: { handler: string; tenant?: string },
+): boolean {
+  const limits = handlers.get(handler);
+  return isLimited(limits) || (tenant !== undefined && limitsTenants(limits));
+}

@@ -43,6 +43,7 @@ import { CHECK_IN_MS, Membership } from "./upkeep/membership.ts";
 import { repairAcquired, rescueRuns } from "./upkeep/rescuer.ts";
 import { adoptRetention, journalRetentionMs, type Retention } from "./upkeep/retention.ts";
 import { BUCKET_MS, Stats } from "./upkeep/stats.ts";
+import { tenantQueueTidier } from "./upkeep/tenant-queue-tidier.ts";
 import { ZoneRefitter } from "./upkeep/zone-refitter.ts";
 
 export type { Retention, Watcher };
@@ -134,6 +135,7 @@ export class Engine {
     const rescue = loop("rescue", { ...costly(1000), maxIntervalMs: 2000 }, () => rescueRuns(context, membership));
     loop("repair acquired", { intervalMs: 2000, restFactor: 30, maxIntervalMs: 8000 }, () => repairAcquired(context));
     loop("repair blocked", costly(10_000), blockedRepairer(context));
+    loop("tidy tenant queues", { intervalMs: 10_000, restFactor: 30 }, tenantQueueTidier(context));
     loop("held attempts", POLL, () => watchers.checkHeldAttempts());
     loop("observers", POLL, () => this.#observers.poll());
     const poll = loop(

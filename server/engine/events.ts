@@ -15,6 +15,8 @@ export interface Activity {
   changes: { before?: Run; after?: Run }[];
   /** The earliest fire time among the triggers that it left WAITING. */
   nextFireTime: number;
+  /** The handlers in which a tenant that was at its concurrency limit may now have room. */
+  freedHandlers: string[];
 }
 
 export type RecoveryKind =
@@ -24,6 +26,7 @@ export type RecoveryKind =
   | "acquired trigger"
   | "blocked trigger"
   | "blocked run"
+  | "tenant queue"
   | "corrupt trigger";
 
 export interface EngineEvents {

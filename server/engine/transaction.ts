@@ -17,9 +17,11 @@ import { RowChanges } from "../store/row-changes.ts";
 import { saveRuns } from "../store/runs.ts";
 import { saveTriggers } from "../store/triggers.ts";
 import type { Context } from "./context.ts";
+import type { Owner } from "./crowd-ranks.ts";
 import type { Activity } from "./events.ts";
 import { trackIncidents } from "./incidents/track.ts";
 import { journalEntries } from "./journal.ts";
+import { keepTenantQueues } from "./keep-tenant-queues.ts";
 import { releaseWaiters } from "./release-waiters.ts";
 import type { Committer } from "./shared-commits.ts";
 
@@ -53,8 +55,8 @@ export class Transaction implements Session {
   audit: EditRecord[] = [];
   /** Jobs in which a trigger has finished with no new run, so that no run's end may be left to remove it. */
   finishedJobIds = new Set<number>();
-  /** The handlers of the jobs that it has fired, by job id. Those of the jobs that it edits are among `jobs`. */
-  readonly handlers = new Map<number, string>();
+  /** The handlers and tenants of the jobs whose triggers it may write, by job id. */
+  readonly owners = new Map<number, Owner>();
   /** Other namespaces' work is in the same transaction of the database, and waits for this. */
   isShared = false;
   #settings: Settings | undefined;
@@ -76,6 +78,7 @@ export class Transaction implements Session {
       ended: [],
       changes: [],
       nextFireTime: Infinity,
+      freedHandlers: [],
     };
   }
 
@@ -87,7 +90,9 @@ export class Transaction implements Session {
   /** Whether it has left a trigger or a run for some node to take up. */
   get leavesWork(): boolean {
     return (
-      this.activity.nextFireTime < Infinity || this.activity.changes.some(({ after }) => after?.state === "QUEUED")
+      this.activity.nextFireTime < Infinity ||
+      this.activity.freedHandlers.length > 0 ||
+      this.activity.changes.some(({ after }) => after?.state === "QUEUED")
     );
   }
 
@@ -134,12 +139,13 @@ export class Transaction implements Session {
     [this.ended, this.audit] = [[], []];
     await saveJobs(this, jobs);
     await saveTriggers(this, triggers, (trigger) => {
-      const handler = this.handlers.get(trigger.jobId) ?? jobs.current(trigger.jobId, undefined)?.handler;
-      return this.context.crowdRanks.next(trigger, handler ?? "");
+      const owner = this.owners.get(trigger.jobId) ?? { handler: "" };
+      return this.context.crowdRanks.next(trigger, owner, this.now);
     });
     const history = await withLongErrors(this, ended);
     await saveRuns(this, runs);
     await saveHistory(this, history);
+    activity.freedHandlers.push(...(await keepTenantQueues(this, runs)));
     await saveEditRecords(this, audit);
     this.signs.collect({ jobs, triggers, runs, ended, audit });
 

@@ -2,9 +2,9 @@
 
 import { sql } from "kysely";
 import type { LiveState } from "../domain/run.ts";
-import { allOf, equals } from "./conditions.ts";
+import { allOf, type Condition, equals } from "./conditions.ts";
 import { rows, type Session } from "./database.ts";
-import { type IndexPath, nextKeys } from "./paging.ts";
+import { type IndexPath, nextKeys, orderBy } from "./paging.ts";
 
 /** One handler's runs are counted up to this many. */
 export const MOST_COUNTED = 10_000;
@@ -71,12 +71,17 @@ export async function* countRunsByHandler(session: Session, filter: RunCountFilt
   }
 }
 
+/** Tenants' runs are in the order of their tenants, so those that are not due yet use up the count too. */
 async function countQueue(session: Session, state: LiveState, queue: RunCount, dueBy: number, most: number) {
-  const query = sql<{ DUE: number; SINCE: number | null }>`
-    SELECT COUNT(*) AS DUE, MIN(DUE_TIME) AS SINCE FROM (
+  const part = (which: Condition, order: string) => sql`
+    SELECT * FROM (
       SELECT DUE_TIME FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_QUEUE")}
-      WHERE STATE = ${state} AND SCHED_NAME = ${queue.namespace} AND HANDLER = ${queue.handler} AND DUE_TIME <= ${dueBy}
-      ORDER BY DUE_TIME LIMIT ${sql.lit(most + 1)}) due`;
-  const [{ DUE, SINCE } = { DUE: 0, SINCE: null }] = await rows(session, query);
-  return { ...queue, count: Math.min(DUE, most), isCapped: DUE > most, since: SINCE };
+      WHERE STATE = ${state} AND SCHED_NAME = ${queue.namespace} AND HANDLER = ${queue.handler} AND ${which}
+      ${orderBy([order], most + 1)}) part`;
+  const due = sql`CASE WHEN DUE_TIME <= ${dueBy} THEN DUE_TIME END`;
+  const query = sql<{ RUNS: number; DUE: number; SINCE: number | null }>`
+    SELECT COUNT(*) AS RUNS, COUNT(${due}) AS DUE, MIN(${due}) AS SINCE FROM (
+      ${part(sql`TENANT = '' AND DUE_TIME <= ${dueBy}`, "DUE_TIME")} UNION ALL ${part(sql`TENANT > ''`, "TENANT")}) queued`;
+  const [{ RUNS, DUE, SINCE } = { RUNS: 0, DUE: 0, SINCE: null }] = await rows(session, query);
+  return { ...queue, count: Math.min(DUE, most), isCapped: RUNS > most, since: SINCE };
 }

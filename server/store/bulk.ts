@@ -76,15 +76,17 @@ export async function insertRows<Table extends keyof Tables>(
   session: Session,
   table: Table,
   rows: readonly Insertable<Tables[Table]>[],
-  onDuplicate?: "ignore" | "replace",
+  onDuplicate?: "ignore" | "replace" | { keepLeast: keyof Tables[Table] & string },
 ): Promise<void> {
-  const verb = onDuplicate === "ignore" ? session.dialect.insertIgnore : onDuplicate ? "REPLACE" : "INSERT";
+  const verb =
+    onDuplicate === "ignore" ? session.dialect.insertIgnore : onDuplicate === "replace" ? "REPLACE" : "INSERT";
+  const ending = typeof onDuplicate === "object" ? ` ${session.dialect.keepLeast(onDuplicate.keepLeast)}` : "";
   for (const chunk of chunks(session, rows as readonly Row[], sizeOf)) {
     const columns = columnsOf(chunk, Object.keys(chunk[0] ?? {}));
     columns.shared = columns.shared.filter(([, value]) => value !== null);
     const names = [...columns.shared, ...columns.varying].map(([name]) => name);
     const [text, values] = session.dialect.bulkValues(columns);
-    await execute(session, [`${verb} INTO ${table} (${names.join()}) ${text}`, values]);
+    await execute(session, [`${verb} INTO ${table} (${names.join()}) ${text}${ending}`, values]);
   }
 }
 

@@ -55,9 +55,13 @@ export interface Dialect {
   /** Follows FROM: a table of KEY_GROUP and KEY_NAME, and the word that makes it drive a join. */
   joinKeys(keys: [group: string, name: string][]): RawBuilder<unknown>;
   insertIgnore: string;
+  /** Ends an INSERT: a row that is there already gets the lower of the two values of a column, and is locked. */
+  keepLeast(column: string): string;
   /** What follows an INSERT's list of columns, which names the shared ones first. */
   bulkValues(columns: Columns): Statement;
   bulkUpdate(update: BulkUpdate): Statement;
+  /** Deletes by primary key. On a small table MySQL would scan, and wait for rows that others have locked. */
+  deleteByKey(table: keyof Tables, where: RawBuilder<unknown>): RawBuilder<unknown>;
   /** Deletes at most `limit` rows. `key` lists the columns of the primary key. */
   deleteSome(table: keyof Tables, key: string, where: RawBuilder<unknown>, limit: number): RawBuilder<unknown>;
   /** How much text and how many bytes of values one statement may carry. */
@@ -135,6 +139,19 @@ export class Database implements Session {
 
 export async function rows<Row>(session: Session, query: RawBuilder<Row>): Promise<Row[]> {
   return (await session.run<Row>(query.compile(session.q))).rows;
+}
+
+/** SQLite refuses a UNION of more than 500 parts. */
+const PARTS_PER_STATEMENT = 200;
+
+/** The rows of many small queries with the same columns, in few statements. */
+export async function rowsOfAll<Row>(session: Session, queries: RawBuilder<unknown>[]): Promise<Row[]> {
+  const found: Row[] = [];
+  for (let from = 0; from < queries.length; from += PARTS_PER_STATEMENT) {
+    const parts = queries.slice(from, from + PARTS_PER_STATEMENT).map((query) => sql`SELECT * FROM (${query}) part`);
+    found.push(...(await rows(session, sql<Row>`${sql.join(parts, sql` UNION ALL `)}`)));
+  }
+  return found;
 }
 
 export function write(session: Session, statement: RawBuilder<unknown>): Promise<unknown> {

@@ -68,18 +68,23 @@ export interface QueueOutlook {
 }
 
 /** For each of these handlers that is not paused. */
-export function readQueueOutlook(
+export async function readQueueOutlook(
   session: Session,
   handlers: [namespace: string, handler: string][],
 ): Promise<QueueOutlook[]> {
   const { joinKeys, use } = session.dialect;
-  const query = sql<QueueOutlook>`
+  const query = sql<QueueOutlook & { tenantTime: number | null }>`
     SELECT KEY_GROUP AS namespace, KEY_NAME AS handler,
       (SELECT r.DUE_TIME FROM DETENT_RUNS r ${use("IDX_RUNS_QUEUE")}
-       WHERE r.STATE = 'QUEUED' AND r.SCHED_NAME = KEY_GROUP AND r.HANDLER = KEY_NAME
-       ORDER BY r.SCHED_NAME, r.HANDLER, r.DUE_TIME LIMIT 1) AS readyTime
+       WHERE r.STATE = 'QUEUED' AND r.SCHED_NAME = KEY_GROUP AND r.HANDLER = KEY_NAME AND r.TENANT = ''
+       ORDER BY r.SCHED_NAME, r.HANDLER, r.TENANT, r.DUE_TIME LIMIT 1) AS readyTime,
+      (SELECT q.READY_TIME FROM DETENT_TENANT_QUEUES q ${use("IDX_TENANT_QUEUES_READY")}
+       WHERE q.SCHED_NAME = KEY_GROUP AND q.HANDLER = KEY_NAME
+       ORDER BY q.SCHED_NAME, q.HANDLER, q.READY_TIME LIMIT 1) AS tenantTime
     FROM ${joinKeys(handlers)} DETENT_NAMESPACES n ON n.SCHED_NAME = KEY_GROUP
     WHERE n.PAUSED_TIME IS NULL
       AND (SELECT PAUSED_TIME FROM DETENT_HANDLERS p WHERE p.SCHED_NAME = KEY_GROUP AND p.HANDLER = KEY_NAME) IS NULL`;
-  return rows(session, query);
+  return (await rows(session, query)).map(({ tenantTime, ...queue }) =>
+    (tenantTime ?? Infinity) < (queue.readyTime ?? Infinity) ? { ...queue, readyTime: tenantTime } : queue,
+  );
 }

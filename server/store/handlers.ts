@@ -2,7 +2,7 @@
 
 import type { Selectable } from "kysely";
 import { sql } from "kysely";
-import type { HandlerSettings } from "../domain/settings.ts";
+import { type HandlerSettings, limitsTenants } from "../domain/settings.ts";
 import { insertRows } from "./bulk.ts";
 import { decodePause, pauseColumns } from "./columns.ts";
 import { rows, type Session, write } from "./database.ts";
@@ -13,6 +13,8 @@ export function decodeHandler(row: Selectable<HandlerRow>): HandlerSettings {
     maxConcurrency: row.MAX_CONCURRENCY,
     rate: row.RATE,
     ratePeriodMs: row.RATE_PERIOD,
+    maxConcurrencyPerTenant: row.MAX_CONCURRENCY_PER_TENANT || undefined,
+    ratePerTenant: row.RATE_PER_TENANT || undefined,
     paused: decodePause(row),
   };
 }
@@ -28,12 +30,18 @@ export async function saveHandler(
   handler: string,
   settings: HandlerSettings,
 ): Promise<void> {
-  const { maxConcurrency, rate, ratePeriodMs, paused } = settings;
-  if (!maxConcurrency && !rate && !paused) {
+  const { maxConcurrency, rate, ratePeriodMs, maxConcurrencyPerTenant = 0, ratePerTenant = 0, paused } = settings;
+  if (!maxConcurrency && !rate && !limitsTenants(settings) && !paused) {
     await write(tx, sql`DELETE FROM DETENT_HANDLERS WHERE SCHED_NAME = ${namespace} AND HANDLER = ${handler}`);
     return;
   }
-  const limits = { MAX_CONCURRENCY: maxConcurrency, RATE: rate, RATE_PERIOD: ratePeriodMs };
+  const limits = {
+    MAX_CONCURRENCY: maxConcurrency,
+    RATE: rate,
+    RATE_PERIOD: ratePeriodMs,
+    MAX_CONCURRENCY_PER_TENANT: maxConcurrencyPerTenant,
+    RATE_PER_TENANT: ratePerTenant,
+  };
   // NEXT_START_TIME is kept if the rate is unchanged. Otherwise each service that sets the same limit as it starts up
   // would let one extra run start.
   const pace = sql<{ NEXT_START_TIME: number }>`

@@ -24,6 +24,7 @@ function encodeEndedRun(run: EndedRun): HistoryRow {
     SCHED_NAME: run.namespace,
     LIFE: run.life,
     HANDLER: run.handler,
+    TENANT: run.tenant ?? null,
     STATE: run.state,
     END_TIME: run.endTime,
     ATTEMPT: last?.number ?? 0,
@@ -52,6 +53,7 @@ export function decodeEndedRun(row: HistoryRow): EndedRun {
     namespace: row.SCHED_NAME,
     life: row.LIFE,
     handler: row.HANDLER,
+    tenant: row.TENANT ?? undefined,
     state: row.STATE,
     endTime: row.END_TIME,
     reason: row.REASON ?? undefined,
@@ -114,6 +116,7 @@ export interface EndedFilter {
   jobId?: number;
   group?: string;
   handler?: string;
+  tenant?: string;
   /** Exclusive. */
   before: number;
 }
@@ -130,9 +133,9 @@ export async function scanEndedRuns(
   after: EndedPosition,
   limit: number,
 ): Promise<{ matches: Occurrence[]; last?: EndedPosition }> {
-  const query = sql<EndedPosition & { handler: string; jobGroup: string | null }>`
+  const query = sql<EndedPosition & { handler: string; tenant: string | null; jobGroup: string | null }>`
     SELECT JOB_ID AS jobId, TRIGGER_ID AS triggerId, SCHED_TIME AS scheduledTime, END_TIME AS endTime, HANDLER AS handler,
-      (SELECT JOB_GROUP FROM DETENT_JOBS j WHERE j.JOB_ID = h.JOB_ID) AS jobGroup
+      TENANT AS tenant, (SELECT JOB_GROUP FROM DETENT_JOBS j WHERE j.JOB_ID = h.JOB_ID) AS jobGroup
     FROM DETENT_HISTORY h
     WHERE SCHED_NAME = ${namespace} AND STATE = ${filter.state}
       AND END_TIME >= ${after.endTime} AND END_TIME < ${filter.before}
@@ -141,7 +144,10 @@ export async function scanEndedRuns(
     ORDER BY END_TIME, JOB_ID, SCHED_TIME, TRIGGER_ID LIMIT ${limit}`;
   const found = await rows(tx, query);
   const matches = found.filter(
-    (run) => (filter.group ?? run.jobGroup) === run.jobGroup && (filter.handler ?? run.handler) === run.handler,
+    (run) =>
+      (filter.group ?? run.jobGroup) === run.jobGroup &&
+      (filter.handler ?? run.handler) === run.handler &&
+      (filter.tenant ?? run.tenant) === run.tenant,
   );
   return { matches, last: found.length === limit ? found.at(-1) : undefined };
 }

@@ -24,7 +24,7 @@ interface LifeRef {
 }
 
 const briefColumns = (contentUpTo: number) => sql`
-  JOB_ID, LIFE, HANDLER, POLICY, CONTENT_BYTES, CALLER_VERSION, TRACEPARENT,
+  JOB_ID, LIFE, HANDLER, TENANT, POLICY, CONTENT_BYTES, CALLER_VERSION, TRACEPARENT,
   CASE WHEN CONTENT_BYTES <= ${contentUpTo} THEN JOB_DATA END AS JOB_DATA,
   CASE WHEN CONTENT_BYTES <= ${contentUpTo} THEN PAYLOAD END AS PAYLOAD`;
 
@@ -43,6 +43,7 @@ function decodeBrief(row: LifeRow, key: Key, contentUpTo: number): JobBrief {
     key,
     life: row.LIFE,
     handler: row.HANDLER,
+    tenant: row.TENANT ?? undefined,
     policy: DEFAULT_POLICY,
     content: undefined,
     contentBytes: row.CONTENT_BYTES,
@@ -116,7 +117,7 @@ export async function findCheckedJobBriefs(tx: Session, ids: Iterable<number>): 
 /** Copies the present lives of these jobs, before new ones overwrite them, so that their runs can still be retried. */
 export async function keepLives(tx: Session, jobIds: number[], now: number): Promise<void> {
   if (jobIds.length === 0) return;
-  const columns = sql`JOB_ID, LIFE, HANDLER, POLICY, JOB_DATA, PAYLOAD, CONTENT_BYTES, CALLER_VERSION, TRACEPARENT`;
+  const columns = sql`JOB_ID, LIFE, HANDLER, TENANT, POLICY, JOB_DATA, PAYLOAD, CONTENT_BYTES, CALLER_VERSION, TRACEPARENT`;
   await write(
     tx,
     sql`INSERT INTO DETENT_LIVES (${columns}, RENEWED_TIME)

@@ -26,21 +26,33 @@ function tableSearch(table: ColumnSearch["table"], column: string, keep: Conditi
   return jobSearch({ table, index: "PRIMARY", column, keep, stride: TABLE_STRIDE });
 }
 
+const IS_ACTIVE = sql`(
+  (SELECT 1 FROM QRTZ_TRIGGERS t WHERE t.JOB_ID = x.JOB_ID LIMIT 1) IS NOT NULL
+  OR (SELECT 1 FROM DETENT_RUNS r WHERE r.JOB_ID = x.JOB_ID LIMIT 1) IS NOT NULL)`;
+
 /** A group's jobs, ended ones included. With `activeOnly`, those that have a trigger or a run for a pause to hold. */
 export function jobsOfGroup(namespace: string, group: string, activeOnly = false): JobSearch[] {
-  const isActive = sql`(
-    (SELECT 1 FROM QRTZ_TRIGGERS t WHERE t.JOB_ID = x.JOB_ID LIMIT 1) IS NOT NULL
-    OR (SELECT 1 FROM DETENT_RUNS r WHERE r.JOB_ID = x.JOB_ID LIMIT 1) IS NOT NULL)`;
   return [0, 1].map((durable) =>
     jobSearch({
       table: "DETENT_JOBS",
       index: "IDX_JOBS_GROUP",
       range: sql`SCHED_NAME = ${namespace} AND IS_DELETED = 0 AND IS_DURABLE = ${durable} AND JOB_GROUP = ${group}`,
       column: "JOB_NAME",
-      ...(activeOnly && { keep: isActive, stride: TABLE_STRIDE }),
+      ...(activeOnly && { keep: IS_ACTIVE, stride: TABLE_STRIDE }),
     }),
   );
 }
+
+/** A tenant's jobs, as `jobsOfGroup` gives a group's. */
+export const jobsOfTenant = (namespace: string, tenant: string, activeOnly = false): JobSearch =>
+  jobSearch({
+    table: "DETENT_TENANT_JOBS",
+    index: "IDX_TENANT_JOBS",
+    range: sql`SCHED_NAME = ${namespace} AND TENANT = ${tenant}`,
+    column: "JOB_ID",
+    keep: activeOnly ? IS_ACTIVE : sql`(SELECT IS_DELETED FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID) = 0`,
+    stride: TABLE_STRIDE,
+  });
 
 /** The jobs of other groups that have a trigger in this one. */
 export const jobsWithTriggerInGroup = (namespace: string, group: string): JobSearch =>

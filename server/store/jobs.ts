@@ -17,13 +17,14 @@ import {
 import { idList, rows, type Session } from "./database.ts";
 import type { RowChanges } from "./row-changes.ts";
 import type { JobRow } from "./tables.ts";
+import { saveTenantJobs } from "./tenants.ts";
 
 export type ContentColumns = Pick<JobRow, "JOB_DATA" | "PAYLOAD">;
 export type JobRowWithoutContent = Omit<JobRow, keyof ContentColumns>;
 
 /** All but the content. */
 export const JOB_COLUMNS = sql.raw(
-  `JOB_ID, SCHED_NAME, JOB_GROUP, JOB_NAME, HANDLER, DESCRIPTION, IS_DURABLE, MANAGED_BY, POLICY, CONTENT_BYTES,
+  `JOB_ID, SCHED_NAME, JOB_GROUP, JOB_NAME, HANDLER, TENANT, DESCRIPTION, IS_DURABLE, MANAGED_BY, POLICY, CONTENT_BYTES,
    DEFINITION_HASH, SUBMITTED_DATA_HASH, DATA_BYTES, LIFE, FIRST_LIFE, ONE_SHOT_ID, ONE_SHOT_TIME, REVISION,
    CALLER_VERSION, TRACEPARENT, PAUSED_BY, PAUSED_TIME, EDITED_BY, EDITED_TIME, ENDED_TIME, RENEWED_TIME, IS_DELETED`,
 );
@@ -50,6 +51,7 @@ export function decodeJob(row: JobRowWithoutContent | JobRow): Job {
     namespace: row.SCHED_NAME,
     key: { group: row.JOB_GROUP, name: row.JOB_NAME },
     handler: row.HANDLER,
+    tenant: row.TENANT ?? undefined,
     description: row.DESCRIPTION ?? "",
     durable: row.IS_DURABLE === 1,
     managedBy: row.MANAGED_BY ?? "",
@@ -85,6 +87,7 @@ function encodeJob(job: Job): JobRowWithoutContent & Partial<ContentColumns> {
     JOB_GROUP: job.key.group,
     JOB_NAME: job.key.name,
     HANDLER: job.handler,
+    TENANT: job.tenant ?? null,
     DESCRIPTION: job.description || null,
     IS_DURABLE: job.durable ? 1 : 0,
     MANAGED_BY: job.managedBy || null,
@@ -122,6 +125,7 @@ export async function saveJobs(tx: Session, jobs: RowChanges<Job>): Promise<void
     after: encodeJob(after),
   }));
   await updateRows(tx, "DETENT_JOBS", "JOB_ID", updates);
+  await saveTenantJobs(tx, jobs);
 }
 
 export async function findJobsByKey(tx: Session, namespace: string, keys: Key[]): Promise<Job[]> {

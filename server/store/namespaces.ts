@@ -35,6 +35,8 @@ export interface NamespaceStatus {
   forgottenThrough: number | null;
   /** Null while no incident is open. */
   hasIncidents: 1 | null;
+  /** Null while no tenant has a queued run, which spares a claim from looking for one. */
+  hasTenantQueues: 1 | null;
 }
 
 /**
@@ -49,14 +51,15 @@ export async function readNamespaceStatus(
 ): Promise<NamespaceStatus | undefined> {
   const ofNode = sql`
     (SELECT INSTANCE_NAME FROM DETENT_NODES WHERE INSTANCE_NAME = ${node}) AS node,
-    (SELECT WATCHER_ID FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND CHANGE_TIME = ${UNNOTICED} LIMIT 1) AS unnoticedWatcher`;
+    (SELECT WATCHER_ID FROM DETENT_WATCHERS WHERE INSTANCE_NAME = ${node} AND CHANGE_TIME = ${UNNOTICED} LIMIT 1) AS unnoticedWatcher,
+    (SELECT 1 FROM DETENT_TENANT_QUEUES WHERE SCHED_NAME = ${namespace} LIMIT 1) AS hasTenantQueues`;
   const memory = sql`(SELECT FORGOTTEN_THROUGH FROM DETENT_MEMORY WHERE SCHED_NAME = ${namespace})`;
   const query = sql<NamespaceStatus>`
     SELECT ${tx.dialect.now} AS now, SETTINGS_VERSION AS settingsVersion,
       (SELECT OBSERVED_UNTIL FROM DETENT_JOURNAL_HEADS WHERE SCHED_NAME = ${namespace}) AS observedUntil,
       (SELECT 1 FROM DETENT_INCIDENTS ${tx.dialect.use("IDX_INCIDENTS_NAMESPACE")}
        WHERE SCHED_NAME = ${namespace} AND CLOSED_TIME = 0 LIMIT 1) AS hasIncidents,
-      ${starts ? ofNode : sql`NULL AS node, NULL AS unnoticedWatcher`}, ${edits ? memory : sql`NULL`} AS forgottenThrough
+      ${starts ? ofNode : sql`NULL AS node, NULL AS unnoticedWatcher, NULL AS hasTenantQueues`}, ${edits ? memory : sql`NULL`} AS forgottenThrough
     FROM DETENT_NAMESPACES WHERE SCHED_NAME = ${namespace} ${starts ? tx.dialect.forShare : sql``}`;
   return (await rows(tx, query))[0];
 }

@@ -37,6 +37,7 @@ export function decodeRun(row: RunRow): Run {
     scheduledTime: row.SCHED_TIME,
     life: row.LIFE,
     handler: row.HANDLER,
+    tenant: row.TENANT || undefined,
     priority: row.PRIORITY,
     state: row.STATE,
     dueTime: row.DUE_TIME,
@@ -59,6 +60,7 @@ function encodeRun(run: Run): RunRow {
     SCHED_TIME: run.scheduledTime,
     LIFE: run.life,
     HANDLER: run.handler,
+    TENANT: run.tenant ?? "",
     PRIORITY: run.priority,
     STATE: run.state,
     DUE_TIME: run.dueTime,
@@ -89,7 +91,7 @@ export async function saveRuns(tx: Session, runs: RowChanges<Run>): Promise<void
   await insertRows(tx, "DETENT_EXPIRIES", expiries, "ignore");
 }
 
-/** Oldest first, then by priority. Rows that another transaction holds are passed over. */
+/** Those with no tenant: oldest first, then by priority. Rows that another transaction holds are passed over. */
 export async function lockReadyRuns(
   tx: Session,
   namespace: string,
@@ -99,9 +101,18 @@ export async function lockReadyRuns(
 ): Promise<Run[]> {
   const query = sql<RunRow>`
     SELECT * FROM DETENT_RUNS ${tx.dialect.use("IDX_RUNS_QUEUE")}
-    WHERE STATE = 'QUEUED' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND DUE_TIME <= ${now}
+    WHERE STATE = 'QUEUED' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND TENANT = '' AND DUE_TIME <= ${now}
     ORDER BY DUE_TIME, PRIORITY DESC LIMIT ${limit} ${tx.dialect.skipLocked}`;
   return (await rows(tx, query)).map(decodeRun);
+}
+
+/** Those of the runs that are still queued, and that no other transaction holds. */
+export async function tryLockQueuedRuns(tx: Session, seqs: number[]): Promise<Map<number, Run>> {
+  if (seqs.length === 0) return new Map();
+  const query = sql<RunRow>`
+    SELECT * FROM DETENT_RUNS ${tx.dialect.use("PRIMARY")}
+    WHERE ${idIsAmong("RUN_SEQ", seqs)} AND STATE = 'QUEUED' ${tx.dialect.skipLocked}`;
+  return new Map((await rows(tx, query)).map((row) => [row.RUN_SEQ, decodeRun(row)]));
 }
 
 export async function lockRuns(tx: Session, namespace: string, seqs: number[]): Promise<Map<number, Run>> {

@@ -96,7 +96,7 @@ export async function* findStuckBlocked(session: Session): AsyncGenerator<Trigge
     table: "QRTZ_TRIGGERS",
     index: "IDX_TRIGGERS_DUE",
     ranges: [sql`TRIGGER_STATE = 'BLOCKED'`],
-    order: ["SCHED_NAME", "NEXT_FIRE_TIME", "PRIORITY DESC", "CROWD_RANK", "JOB_ID", "TRIGGER_ID"],
+    order: ["SCHED_NAME", "NEXT_FIRE_TIME", "FIRE_PRIORITY DESC", "CROWD_RANK", "JOB_ID", "TRIGGER_ID"],
   };
   const blocker = sql`
     SELECT 1 FROM DETENT_RUNS r ${session.dialect.use("IDX_RUNS_JOB")}
@@ -114,7 +114,7 @@ export async function* findStuckRuns(session: Session): AsyncGenerator<JobRef[]>
     table: "DETENT_RUNS",
     index: "IDX_RUNS_QUEUE",
     ranges: [sql`STATE = 'BLOCKED'`],
-    order: ["SCHED_NAME", "HANDLER", "DUE_TIME", "PRIORITY DESC", "RUN_SEQ"],
+    order: ["SCHED_NAME", "HANDLER", "TENANT", "DUE_TIME", "PRIORITY DESC", "RUN_SEQ"],
   };
   for await (const page of pagesOf(session, path, sql`SCHED_NAME, JOB_ID`)) {
     const query = sql<JobRef>`

@@ -19,6 +19,7 @@ export interface JobRow extends PauseColumns {
   JOB_GROUP: string;
   JOB_NAME: string;
   HANDLER: string;
+  TENANT: string | null;
   DESCRIPTION: string | null;
   IS_DURABLE: Flag;
   MANAGED_BY: string | null;
@@ -76,6 +77,7 @@ export interface TriggerRow extends PauseColumns {
   MARK: number | null;
   DETAIL: string | null;
   CROWD_RANK?: number;
+  FIRE_PRIORITY?: number;
 }
 
 /** The columns of a job that its runs depend on, as they were when one of its lives ended. */
@@ -84,6 +86,7 @@ export type LifeRow = Pick<
   | "JOB_ID"
   | "LIFE"
   | "HANDLER"
+  | "TENANT"
   | "POLICY"
   | "JOB_DATA"
   | "PAYLOAD"
@@ -122,6 +125,8 @@ interface OccurrenceColumns {
 
 export interface RunRow extends OccurrenceColumns {
   RUN_SEQ: number;
+  /** "" for none, which unlike NULL is one value to an index. */
+  TENANT: string;
   PRIORITY: number;
   STATE: LiveState;
   DUE_TIME: number;
@@ -130,6 +135,7 @@ export interface RunRow extends OccurrenceColumns {
 }
 
 export interface HistoryRow extends OccurrenceColumns {
+  TENANT?: string | null;
   STATE: EndedState;
   END_TIME: number;
   REASON: string | null;
@@ -155,6 +161,8 @@ export interface HandlerRow extends PauseColumns {
   MAX_CONCURRENCY: Generated<number>;
   RATE: Generated<number>;
   RATE_PERIOD: Generated<number>;
+  MAX_CONCURRENCY_PER_TENANT: Generated<number>;
+  RATE_PER_TENANT: Generated<number>;
   /** When the rate limit next allows a start. */
   NEXT_START_TIME: Generated<number>;
 }
@@ -245,6 +253,16 @@ export interface Tables {
     EDITED_TIME: number;
   };
   DETENT_HANDLERS: HandlerRow;
+  DETENT_TENANT_JOBS: { JOB_ID: number; SCHED_NAME: string; TENANT: string };
+  DETENT_TENANT_QUEUES: {
+    SCHED_NAME: string;
+    HANDLER: string;
+    TENANT: string;
+    READY_TIME: number;
+    TURN: Generated<number>;
+    NEXT_START_TIME: Generated<number>;
+  };
+  DETENT_PAUSED_TENANTS: { SCHED_NAME: string; TENANT: string; PAUSED_BY: string; PAUSED_TIME: number };
   DETENT_NODES: {
     INSTANCE_NAME: string;
     VERSION: string;

@@ -22,14 +22,23 @@ export function amongTriggers(session: Session, triggers: readonly TriggerRef[])
   return keyIsAmong(session, KEY_COLUMNS, triggers.map(keyOf));
 }
 
-/** `rankOf` is asked about each trigger whose fire time is new. */
+/** Where a trigger stands in the due index among those of its instant. */
+export interface FirePlace {
+  priority: number;
+  rank: number;
+}
+
+/** `placeOf` is asked about each trigger whose fire time or spec is new. */
 export async function saveTriggers(
   tx: Session,
   triggers: RowChanges<Trigger>,
-  rankOf: (trigger: Trigger) => number,
+  placeOf: (trigger: Trigger) => FirePlace,
 ): Promise<void> {
-  const ranked = <Row extends Partial<TriggerRow>>(row: Row, trigger: Trigger): Row =>
-    Object.assign(row, { CROWD_RANK: trigger.progress.next === null ? 0 : rankOf(trigger) });
+  const ranked = <Row extends Partial<TriggerRow>>(row: Row, trigger: Trigger): Row => {
+    const { priority, rank } =
+      trigger.progress.next === null ? { priority: trigger.spec.priority, rank: 0 } : placeOf(trigger);
+    return Object.assign(row, { FIRE_PRIORITY: priority, CROWD_RANK: rank });
+  };
   const deleted: Trigger[] = [];
   const inserted: Trigger[] = [];
   const updates: RowUpdate<TriggerRow>[] = [];
@@ -42,7 +51,8 @@ export async function saveTriggers(
       before && after && (before.spec === after.spec || (!before.corrupt && sameKey(before.spec.key, after.spec.key)));
     if (staysInPlace) {
       const encode = before.spec === after.spec ? stateColumns : encodeTrigger;
-      const row = before.progress.next === after.progress.next ? encode(after) : ranked(encode(after), after);
+      const keepsPlace = before.spec === after.spec && before.progress.next === after.progress.next;
+      const row = keepsPlace ? encode(after) : ranked(encode(after), after);
       updates.push({ id: after.id, jobId: after.jobId, before: encode(before), after: row });
       continue;
     }
@@ -96,7 +106,7 @@ export async function lockDueTriggers(tx: Session, namespace: string, range: Due
   const query = sql<TriggerRow>`
     SELECT * FROM QRTZ_TRIGGERS ${tx.dialect.use("IDX_TRIGGERS_DUE")}
     WHERE ${state} AND SCHED_NAME = ${namespace} AND ${due}
-    ORDER BY NEXT_FIRE_TIME, PRIORITY DESC, CROWD_RANK LIMIT ${limit} ${tx.dialect.skipLocked}`;
+    ORDER BY NEXT_FIRE_TIME, FIRE_PRIORITY DESC, CROWD_RANK LIMIT ${limit} ${tx.dialect.skipLocked}`;
   return (await rows(tx, query)).map(decodeTrigger);
 }
 

@@ -26,6 +26,7 @@ const RECOVERY_KINDS: RecoveryKind[] = [
   "acquired trigger",
   "blocked trigger",
   "blocked run",
+  "tenant queue",
   "corrupt trigger",
 ];
 const SECONDS = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600];

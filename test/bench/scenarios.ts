@@ -15,6 +15,7 @@ import { peer } from "./peers.ts";
 import { timeFiles, timePeople } from "./people.ts";
 import { cellName, inEverySetup, SETUPS } from "./setups.ts";
 import { soak } from "./soak.ts";
+import { TENANT_SCENARIOS, TENANT_TRIALS } from "./tenants.ts";
 import { wholeLife } from "./whole-life.ts";
 import { FEATURES } from "./wide.ts";
 import { dailyAt, onceAt, request } from "./work.ts";
@@ -71,6 +72,7 @@ export const TRIALS: Record<string, Trial> = {
   soak,
   ...DESIGNS,
   ...INCIDENT_TRIALS,
+  ...TENANT_TRIALS,
   ...WIDE,
   ...BYSTANDER_TRIALS,
   ...LANGUAGE_TRIALS,
@@ -82,6 +84,7 @@ export const RUN_ONCE = new Set([
   ...["quartz:steady", "burst-large", "idle", "backlog", "edits-few", "edits-many", "soak"],
   ...EVERYDAY,
   ...PEOPLE,
+  ...TENANT_SCENARIOS["tenants-quiet"],
   ...Object.keys(WIDE),
   ...Object.keys(BYSTANDER_TRIALS),
   ...Object.keys(LANGUAGE_TRIALS),
@@ -119,6 +122,7 @@ export const SCENARIOS: Record<string, string[]> = {
   people: PEOPLE,
   incidents: ["burst-crowded", ...Object.keys(INCIDENT_TRIALS)],
   ...BYSTANDER_SCENARIOS,
+  ...TENANT_SCENARIOS,
   ...LANGUAGE_SCENARIOS,
   designs: Object.keys(DESIGNS),
   wide: Object.keys(WIDE),

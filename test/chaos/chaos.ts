@@ -4,7 +4,7 @@ import type { Evidence } from "./evidence.ts";
 import { readHistory, settle } from "./inspect.ts";
 import { Load } from "./load.ts";
 import { injectFaults, type NemesisOptions } from "./nemesis.ts";
-import { BURSTS, CERTAIN_RUNS_PER_ROUND, CROWD, MIXED, PUNCTUAL } from "./workloads.ts";
+import { BURSTS, CERTAIN_RUNS_PER_ROUND, CROWD, MIXED, PUNCTUAL, TENANT_LIMITS, TENANTS } from "./workloads.ts";
 
 export interface ChaosOptions extends NemesisOptions {
   /** At least this many of the mixed workload are scheduled. */
@@ -19,6 +19,8 @@ const SETTLE_LIMIT_MS = 600_000;
 const PUNCTUAL_GAP_MS = 2_500;
 /** Runs and edits that come one at a time share no commits, and would take much of the CPU from the bursts. */
 const PUNCTUAL_GAP_BESIDE_BURSTS_MS = 15_000;
+/** Long enough for the limited tenants to finish each round, and to catch up after a fault. */
+const TENANTS_GAP_MS = 5_000;
 const BURSTS_AT_ONCE = 3;
 
 /** Runs a cluster under load and faults, lets it settle, and returns what its clients saw. */
@@ -29,6 +31,7 @@ export async function runChaos(options: ChaosOptions) {
   let faultsEndedAt = 0;
 
   try {
+    await load.limitTenants(TENANTS, TENANT_LIMITS);
     // The load lasts as long as the faults do.
     const faults = injectFaults({ cluster, feedCrowd: () => load.round(CROWD) }, options).finally(() => {
       faultsEndedAt = Date.now();
@@ -40,6 +43,7 @@ export async function runChaos(options: ChaosOptions) {
       sampleRunsAhead(cluster, load, bursts ? 1_000 : 200),
       load.atPace(MIXED, (seconds * 1_000) / rounds, rounds),
       load.atPace(PUNCTUAL, bursts ? PUNCTUAL_GAP_BESIDE_BURSTS_MS : PUNCTUAL_GAP_MS),
+      load.atPace(TENANTS, bursts ? PUNCTUAL_GAP_BESIDE_BURSTS_MS : TENANTS_GAP_MS),
       ...Array.from({ length: bursts ? BURSTS_AT_ONCE : 0 }, () => load.backToBack(BURSTS)),
     ]);
     log("waiting for the last runs to end");
@@ -52,11 +56,12 @@ export async function runChaos(options: ChaosOptions) {
 
     const journals = cluster.journals();
     const evidence: Evidence = {
+      tenantLimits: TENANT_LIMITS,
       plans,
       deliveries: journals.flatMap((entry) => entry.deliveries ?? []),
       answers: journals.flatMap((entry) => entry.answers ?? []),
       history,
-      leftovers,
+      leftovers: [...leftovers, ...cluster.restoredTenantQueues()],
       surprises: [...load.surprises, ...cluster.crashes(), ...journals.flatMap((entry) => entry.surprises ?? [])],
     };
     return { evidence, injected, faultsEndedAt, seenAhead, slowestMs: load.slowestMs };

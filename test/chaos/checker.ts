@@ -13,6 +13,9 @@ export const KINDS = [
   "at-most-once run repeated",
   "begun after it was stopped",
   "dropped without cause",
+  "run of another tenant",
+  "tenant over its concurrency",
+  "tenant over its rate",
   "left stuck",
   "unexpected error",
 ] as const;
@@ -39,6 +42,9 @@ type Finding = [kind: Kind, detail: string];
 /** A run may be given up once this many of its attempts have vanished with their workers. */
 const FEWEST_LOSSES_TO_GIVE_UP = 3;
 
+/** A rate limit lets a start come this much early, to make up for one that was late. */
+const RATE_SLACK_MS = 20;
+
 export function check(evidence: Evidence): Violation[] {
   const violations: Violation[] = [
     ...evidence.leftovers.map((detail) => ({ kind: "left stuck" as const, detail })),
@@ -50,7 +56,38 @@ export function check(evidence: Evidence): Violation[] {
         violations.push({ kind, detail: `${occurrence.name}: ${detail}` });
     }
   }
+  for (const [kind, detail] of withinTenantLimits(evidence)) violations.push({ kind, detail });
   return violations;
+}
+
+/** An attempt whose result was accepted was current at least from when it arrived until that result was first sent. */
+function* withinTenantLimits({ tenantLimits, deliveries, answers, history }: Evidence): Iterable<Finding> {
+  const sentAt = new Map(
+    answers.filter(({ accepted }) => accepted).map(({ token, firstSentAt }) => [token, firstSentAt]),
+  );
+  const attemptsOf = new Map(history.map(({ runId, attempts }) => [runId, attempts]));
+  const accepted = deliveries.filter(({ tenant, token }) => tenant && sentAt.has(token));
+  for (const [tenant, own] of Map.groupBy(accepted, (delivery) => delivery.tenant)) {
+    const steps = own.flatMap(({ token, receivedAt }) => [
+      [receivedAt, 1],
+      [sentAt.get(token), -1],
+    ]);
+    let held = 0;
+    for (const [time, step] of steps.sort((a, b) => a[0] - b[0] || a[1] - b[1])) {
+      held += step;
+      if (step > 0 && held > tenantLimits.concurrency)
+        yield ["tenant over its concurrency", `${tenant} had ${held} at ${time}`];
+    }
+    const starts = own.flatMap(
+      ({ runId, attempt }) => attemptsOf.get(runId)?.find(({ number }) => number === attempt)?.startedAt ?? [],
+    );
+    let allowedAt = -Infinity;
+    for (const time of starts.sort((a, b) => a - b)) {
+      if (time < allowedAt)
+        yield ["tenant over its rate", `${tenant} started one ${allowedAt - time} ms early, at ${time}`];
+      allowedAt = Math.max(allowedAt, time - RATE_SLACK_MS) + tenantLimits.gapMs;
+    }
+  }
 }
 
 function occurrencesOf({ plans, deliveries, answers, history }: Evidence): Iterable<Occurrence> {
@@ -106,7 +143,9 @@ function* stored({ at, plan, deliveries, runs: [run], skips }: Occurrence): Iter
 /** 2. One occurrence, one run, with its own content, and never before its time. */
 function* oneRunOnTime({ at, plan, deliveries, runs, skips }: Occurrence): Iterable<Finding> {
   if (!plan) yield ["run that nobody scheduled", "it is in no acknowledged plan"];
-  for (const { life, attempt } of deliveries) {
+  for (const { life, tenant, attempt } of deliveries) {
+    if (plan && !(plan.tenants ?? [undefined]).includes(tenant))
+      yield ["run of another tenant", `attempt ${attempt} was ${tenant}'s`];
     if (plan && life !== plan.life) yield ["content of another life", `attempt ${attempt} had that of the ${life}`];
   }
   const ids = new Set([...deliveries, ...runs].map(({ runId }) => runId));

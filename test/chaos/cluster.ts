@@ -10,7 +10,7 @@ import { createSchema } from "../support/stores.ts";
 import type { Evidence } from "./evidence.ts";
 import { startServers, type Topology } from "./topologies.ts";
 import type { WorkerPlan } from "./worker.ts";
-import { BURSTS, CROWD, MIXED, PUNCTUAL, type Workload } from "./workloads.ts";
+import { BURSTS, CROWD, MIXED, PUNCTUAL, TENANTS, type Workload } from "./workloads.ts";
 
 const WORKER = fileURLToPath(new URL("worker.ts", import.meta.url));
 const CLOCK_OFFSETS_MS = [0, 300_000, -3_600_000];
@@ -18,9 +18,9 @@ const CLOCK_OFFSETS_MS = [0, 300_000, -3_600_000];
 const WORKERS = [
   [MIXED, BURSTS],
   [MIXED, BURSTS],
-  [MIXED, BURSTS],
-  [MIXED, PUNCTUAL],
-  [MIXED, PUNCTUAL],
+  [MIXED, BURSTS, TENANTS],
+  [MIXED, PUNCTUAL, TENANTS],
+  [MIXED, PUNCTUAL, TENANTS],
 ];
 
 /** A place in the cluster, which one process after another fills. */
@@ -128,6 +128,12 @@ export async function startCluster(directory: string, topology: Topology) {
     query: (sql: string, params?: unknown[]) =>
       queryOnce(new URL(new URL(database.url).pathname, mysql.primary.url).href, sql, params),
     crashes: () => members.flatMap((member) => member.crashes),
+
+    /** A node restores a tenant's queue that has lost its row, which would hide from clients that it had been forgotten. */
+    restoredTenantQueues: (): string[] =>
+      nodes
+        .flatMap(({ name }) => readFileSync(join(directory, `${name}.log`), "utf8").split("\n"))
+        .filter((line) => line.includes("tenant queue") && line.includes("recovered")),
 
     /** What the workers wrote down. A last line without its newline was cut short by a kill, before any action. */
     journals: (): Partial<Evidence>[] =>

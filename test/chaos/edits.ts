@@ -86,6 +86,19 @@ export const EDITS = {
 
   "pause group": (subject) => pauseAndResume(subject, { target: { case: "group", value: subject.job.key.group } }),
 
+  "pause tenant": (subject) => pauseAndResume(subject, { target: { case: "tenant", value: subject.job.tenant } }),
+
+  async "delete tenant"({ plan, job, caller }) {
+    const request = { tenant: job.tenant, requestId: `delete-${plan.trigger}` };
+    return [stopped(plan, "delete", await caller.call("deleteTenant", request))];
+  },
+
+  async "change tenant"(subject) {
+    const { plan, job, trigger } = subject;
+    await replace({ ...subject, job: { ...job, tenant: "quick" } }, [trigger]);
+    return [{ ...plan, tenants: [job.tenant, "quick"] }];
+  },
+
   /** Moves the end time later, about when it comes. */
   async renew(subject) {
     const { plan } = subject;

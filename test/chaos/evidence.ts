@@ -9,6 +9,8 @@ export interface Plan {
   jitterMs?: number;
   /** The `life` in its job's data, which tells one use of a key from another. */
   life?: string;
+  /** The tenants that its job has had. */
+  tenants?: string[];
   /** An edit added the slots from this time on. Those that passed before it was answered may not be owed. */
   addedTimes?: { from: number; answeredAt: number };
   /** A backfill may run a slot that was skipped. */
@@ -36,6 +38,7 @@ export interface Delivery {
   token: string;
   trigger: string;
   life?: string;
+  tenant?: string;
   scheduledAt: number;
   receivedAt: number;
 }
@@ -58,7 +61,15 @@ export interface Recorded {
   skipped?: { count: number; lastAt: number };
 }
 
+/** What each tenant was allowed throughout. Those of a handler with no limits have one run each. */
+export interface TenantLimits {
+  concurrency: number;
+  /** The time between two starts. */
+  gapMs: number;
+}
+
 export interface Evidence {
+  tenantLimits: TenantLimits;
   plans: Plan[];
   deliveries: Delivery[];
   answers: Answer[];

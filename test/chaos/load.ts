@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { Caller } from "./caller.ts";
 import type { Cluster } from "./cluster.ts";
-import type { Plan } from "./evidence.ts";
+import type { Plan, TenantLimits } from "./evidence.ts";
 import { Inbox } from "./inbox.ts";
 import { produceRound } from "./producer.ts";
 import { Random } from "./random.ts";
@@ -39,6 +39,11 @@ export class Load {
   /** Waits for the edits of the rounds so far. */
   async plans(): Promise<Plan[]> {
     return (await Promise.all(this.#plans)).flat();
+  }
+
+  async limitTenants({ namespace, handler }: Workload, { concurrency, gapMs }: TenantLimits): Promise<void> {
+    const limits = { maxConcurrencyPerTenant: concurrency, ratePerTenant: 1_000 / gapMs };
+    await this.#callersIn(namespace)[0].call("setHandlerLimits", { handler, limits });
   }
 
   /** Schedules a workload's next round, on the next node. */

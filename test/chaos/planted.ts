@@ -17,6 +17,17 @@ const secondAttempt = ({ delivery }: Victim, receivedAt: number) => ({
   receivedAt,
 });
 
+/** The victim and a twin, as runs of one tenant with the same times. */
+function twins({ plan, delivery, answer, run }: Victim): Partial<Evidence> {
+  const names = [plan.trigger, "twin"];
+  return {
+    plans: names.map((trigger) => ({ ...plan, trigger, tenants: ["t"] })),
+    deliveries: names.map((name) => ({ ...delivery, trigger: name, runId: name, token: name, tenant: "t" })),
+    answers: names.map((token) => ({ ...answer, token, firstSentAt: delivery.receivedAt + 1 })),
+    history: names.map((name) => ({ ...run, trigger: name, runId: name })),
+  };
+}
+
 const PLANTS: Record<Kind, (victim: Victim) => Partial<Evidence>> = {
   "acknowledged work lost": () => ({ deliveries: [], answers: [], history: [] }),
   "accepted result lost": ({ run }) => ({ history: [{ ...run, attempts: [] }] }),
@@ -39,6 +50,9 @@ const PLANTS: Record<Kind, (victim: Victim) => Partial<Evidence>> = {
     plans: [{ ...plan, stop: { kind: "delete", answeredAt: run.scheduledAt - 1, begunRunIds: [] } }],
   }),
   "dropped without cause": ({ run }) => ({ history: [{ ...run, state: "CANCELLED" }] }),
+  "run of another tenant": ({ delivery }) => ({ deliveries: [{ ...delivery, tenant: "another" }] }),
+  "tenant over its concurrency": (victim) => ({ ...twins(victim), tenantLimits: { concurrency: 1, gapMs: 0 } }),
+  "tenant over its rate": (victim) => ({ ...twins(victim), tenantLimits: { concurrency: 2, gapMs: 100 } }),
   "left stuck": ({ run }) => ({ leftovers: [`run ${run.runId} is EXECUTING`] }),
   "unexpected error": () => ({ surprises: ["ScheduleJobs: internal"] }),
 };
@@ -48,6 +62,7 @@ export function catchPlantedFaults(evidence: Evidence): Kind[] {
   const victim = pickVictim(evidence);
   const { plan, delivery, answer, run } = victim;
   const clean = {
+    tenantLimits: evidence.tenantLimits,
     plans: [plan],
     deliveries: [delivery],
     answers: [answer],

@@ -24,13 +24,27 @@ export async function produceRound(
     .map((recipe, index) => {
       const name = `${roundName}-${index}`;
       const { trigger, times } = recipe.timing(now + random.between(...leadMs));
-      const job = { ...JOB_DEFAULTS, ...recipe.job, handler, key: { group: recipe.edit ? name : roundName, name } };
+      const tenant = recipe.tenant === "own" ? name : recipe.tenant;
+      const job = {
+        ...JOB_DEFAULTS,
+        ...recipe.job,
+        handler,
+        tenant,
+        key: { group: recipe.edit ? name : roundName, name },
+      };
       const { atMostOnce = false, data } = recipe.job ?? {};
       return {
         edit: recipe.edit,
         // Without an id, a copy of the request that a frozen node handles late would rightly undo the edit.
         request: { job, triggers: [trigger], requestId: recipe.edit ? `schedule-${name}` : "" },
-        plan: { trigger: name, times, atMostOnce, life: data?.life, maySkip: recipe.maySkip ?? false },
+        plan: {
+          trigger: name,
+          times,
+          atMostOnce,
+          life: data?.life,
+          tenants: tenant && [tenant],
+          maySkip: recipe.maySkip ?? false,
+        },
       };
     });
   await channels.caller.call("scheduleJobs", { requests: jobs.map((job) => job.request) });

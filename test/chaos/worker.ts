@@ -78,11 +78,20 @@ async function watch({ namespace, handler, capacity }: Watching, finished: Finis
 }
 
 function toDelivery(
-  { runId, attempt, token, triggerKey, scheduledTime, data }: FiredRun,
+  { runId, attempt, token, triggerKey, scheduledTime, data, tenant }: FiredRun,
   receivedAt: number,
 ): Delivery {
   const scheduledAt = scheduledTime ? timestampMs(scheduledTime) : Number.NaN;
-  return { runId, attempt, token, trigger: triggerKey?.name ?? "", life: data.life, scheduledAt, receivedAt };
+  return {
+    runId,
+    attempt,
+    token,
+    trigger: triggerKey?.name ?? "",
+    life: data.life,
+    tenant: tenant || undefined,
+    scheduledAt,
+    receivedAt,
+  };
 }
 
 /** It ignores cancellations, as the worst-behaved worker would, so late results do reach the server. */

@@ -2,6 +2,7 @@
 import { type Job, OverlapPolicy } from "../../gen/detent/v1/job_pb.ts";
 import { MisfirePolicy } from "../../gen/detent/v1/schedule_pb.ts";
 import type { EDITS } from "./edits.ts";
+import type { TenantLimits } from "./evidence.ts";
 import { backlog, catchUp, endingEarly, everySecond, interval, once, startedEarlier, type Timing } from "./timings.ts";
 
 /** What a worker asks for. */
@@ -29,6 +30,8 @@ export interface Recipe {
   count: number;
   timing(start: number): Timing;
   job?: Partial<Pick<Job, "data" | "atMostOnce" | "retry" | "overlap">>;
+  /** With "own", each job has a tenant to itself. */
+  tenant?: "own" | "slow" | "quick";
   maySkip?: boolean;
   edit?: keyof typeof EDITS;
 }
@@ -96,9 +99,34 @@ export const PUNCTUAL: Workload = {
     { count: 1, timing: once, job: brief, edit: "reschedule" },
     { count: 1, timing: catchUp, job: brief, edit: "reschedule" },
     { count: 1, timing: once, job: brief, edit: "pause" },
+    { count: 1, timing: once, tenant: "own", job: brief, edit: "pause tenant" },
+    { count: 1, timing: once, tenant: "own", job: brief, edit: "delete tenant" },
     { count: 1, timing: catchUp, job: brief, edit: "pause group", maySkip: true },
     { count: 1, timing: catchUp, job: brief, edit: "add jitter" },
     { count: 1, timing: once, job: brief, edit: "replace group" },
+  ],
+};
+
+export const TENANT_LIMITS: TenantLimits = { concurrency: 2, gapMs: 50 };
+
+/** "slow" is mostly parked at its concurrency limit, and "quick" at its rate. Their workers are on every node. */
+export const TENANTS: Workload = {
+  name: "tenants",
+  namespace: "tenants",
+  handler: "tenants",
+  capacity: 3,
+  leadMs: [0, 500],
+  editMs: [-50, 400],
+  round: [
+    { count: 5, timing: once, tenant: "slow", job: restless },
+    { count: 20, timing: once, tenant: "quick" },
+    { count: 1, timing: catchUp, tenant: "quick" },
+    { count: 10, timing: once, tenant: "own" },
+    { count: 3, timing: once },
+    { count: 1, timing: once, tenant: "slow", job: restless, edit: "delete" },
+    { count: 1, timing: once, tenant: "slow", job: restless, edit: "change tenant" },
+    { count: 1, timing: catchUp, tenant: "own", job: restless, edit: "pause tenant", maySkip: true },
+    { count: 1, timing: catchUp, tenant: "own", job: restless, edit: "delete tenant" },
   ],
 };
 

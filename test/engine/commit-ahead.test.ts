@@ -76,6 +76,16 @@ describe.each(stores)("on %s", (store) => {
     expect(begunRunIds).toContain(deliveries()[0].runId);
   });
 
+  test("a tenant's run is named by its pause, and under a limit the next takes the ordinary path", async () => {
+    const { node, commit, commitAhead } = await setUp(store);
+    const { deliveries } = await commitAhead({ tenant: "a" });
+    const { begunRunIds } = await post(node, "Pause", { target: { tenant: "a" } });
+    await vi.waitFor(() => expect(deliveries()).toMatchObject([{ tenant: "a" }]), PATIENTLY);
+    expect(begunRunIds).toContain(deliveries()[0].runId);
+    await post(node, "SetHandlerLimits", { handler: "h", limits: { maxConcurrencyPerTenant: 1 } });
+    expect(await commit("limited", { tenant: "b" })).toMatchObject({ isAhead: false });
+  });
+
   test("a replace is judged as of the instant, so that no slot before it passes without a record", async () => {
     const { node, commitAhead } = await setUp(store);
     const hourlyFrom = (time: number) => ({ interval: { every: "3600s" }, startTime: new Date(time).toISOString() });

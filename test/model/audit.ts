@@ -27,6 +27,7 @@ export interface Sight {
     attempt: number;
     token: string;
     handler: string;
+    tenant?: string;
     data: string;
     version?: bigint;
   }[];
@@ -38,6 +39,8 @@ export const MISFIRE_MS = 2000;
 /** How long a trigger may stay with the dead node that acquired it. */
 const ACQUIRED_MS = 2000;
 const SUSPECT_LOSSES = 3;
+/** A rate limit lets a start come this much early, to make up for one that was late. */
+const RATE_SLACK_MS = 20;
 
 export function audit(model: Model, sight: Sight, elapsedMs: number): void {
   const stored = new Map(sight.runs.map((row) => [row.id, row]));
@@ -130,7 +133,7 @@ function followLapses(model: Model, stored: Map<string, StoredRun>, elapsedMs: n
 }
 
 function followDelivery(model: Model, delivery: Sight["deliveries"][number]): void {
-  const { runId, token, handler } = delivery;
+  const { runId, token, handler, tenant } = delivery;
   const run = model.runs.get(runId);
   const stream = model.streams.get(delivery.stream);
   assert(run, `1: ${runId} was delivered, and is not stored`);
@@ -141,14 +144,17 @@ function followDelivery(model: Model, delivery: Sight["deliveries"][number]): vo
   assert(stream.handlers.includes(handler), `${runId} went to a watcher that does not run it`);
   assert(model.current(stream).length < stream.capacity, `${runId} went to a watcher without room`);
   assert(!isAtLimit(model, handler), `${runId} broke its handler's limit`);
+  assert(!isTenantFull(model, run), `${runId} broke its tenant's concurrency limit`);
+  assert(model.now >= nextStartOf(model, run) - RATE_SLACK_MS, `${runId} broke its tenant's rate limit`);
   const rivals = model.liveRuns(run.job).filter((each) => each.exclusive && each.state === "EXECUTING");
   assert(!run.exclusive || rivals.length === 0, `${runId} overlaps ${rivals[0]?.id}`);
   assert.deepEqual(
-    [handler, delivery.data, delivery.version, delivery.attempt],
-    [run.handler, run.job.definition.data, run.job.version, run.attempt + 1],
+    [handler, tenant, delivery.data, delivery.version, delivery.attempt],
+    [run.handler, run.job.definition.tenant, run.job.definition.data, run.job.version, run.attempt + 1],
     `1: ${runId} was not delivered as it was last defined`,
   );
-  Object.assign(run, { state: "EXECUTING", attempt: delivery.attempt });
+  Object.assign(run, { state: "EXECUTING", attempt: delivery.attempt, tenant });
+  if (tenant) model.lastStarts.get(handler)?.set(tenant, model.now);
   const deadline = model.now + TIMEOUT_MS;
   model.attempts.set(token, { token, run, number: run.attempt, stream, deadline, state: "current", toldToStop: false });
   model.count(run.attempt === 1 ? "delivered" : "delivered again");
@@ -184,7 +190,20 @@ function followCancellations(model: Model, tokens: string[]): void {
 
 function isAtLimit(model: Model, handler: string): boolean {
   const executing = model.liveRuns().filter((run) => run.state === "EXECUTING" && run.handler === handler);
-  return executing.length >= (model.limits.get(handler) || Infinity);
+  return executing.length >= (model.limits.get(handler)?.concurrency || Infinity);
+}
+
+function isTenantFull(model: Model, { handler, job }: Run): boolean {
+  const tenant = job.definition?.tenant;
+  const executing = model
+    .liveRuns()
+    .filter((run) => run.state === "EXECUTING" && run.handler === handler && run.tenant === tenant);
+  return tenant !== undefined && executing.length >= (model.limits.get(handler)?.tenantConcurrency || Infinity);
+}
+
+function nextStartOf(model: Model, { handler, job }: Run): number {
+  const lastStart = model.lastStarts.get(handler)?.get(job.definition?.tenant) ?? -Infinity;
+  return lastStart + (model.limits.get(handler)?.tenantGapMs ?? 0);
 }
 
 function mayWait(model: Model, run: Run): boolean {
@@ -194,8 +213,11 @@ function mayWait(model: Model, run: Run): boolean {
   const hasTaker = [...model.streams.values()].some(
     (stream) => stream.open && stream.handlers.includes(run.handler) && model.current(stream).length < stream.capacity,
   );
+  const isParked = isTenantFull(model, run) || model.now < nextStartOf(model, run);
+  if (isParked && hasTaker) model.count("run parked");
   return (
     run.held ||
+    isParked ||
     isUnready(run) ||
     model.isHandlerPaused(run.handler) ||
     isAtLimit(model, run.handler) ||

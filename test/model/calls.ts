@@ -7,13 +7,14 @@ import {
   isLiveRun,
   type Job,
   jobOf,
+  type Limits,
   type Model,
   type Run,
   type Schedule,
   type Trigger,
 } from "./state.ts";
 
-export type Scope = "trigger" | "job" | "group" | "handler" | "namespace";
+export type Scope = "trigger" | "job" | "group" | "tenant" | "handler" | "namespace";
 
 export type Call =
   | {
@@ -27,8 +28,8 @@ export type Call =
   | { kind: "reschedule"; name: string; schedule: Schedule; version?: bigint }
   | { kind: "unschedule" | "delete"; name: string; version?: bigint }
   | { kind: "pause" | "resume"; scope: Scope; name: string }
-  | { kind: "runNow" | "deleteGroup" | "cancelRun" | "retryRun"; name: string }
-  | { kind: "limit"; name: string; concurrency: number };
+  | { kind: "runNow" | "deleteGroup" | "deleteTenant" | "cancelRun" | "retryRun"; name: string }
+  | { kind: "limit"; name: string; limits: Limits };
 
 /** An outcome, or the kind of a refusal. */
 export interface Expected {
@@ -56,8 +57,11 @@ export function expectCall(model: Model, call: Call, newRunId?: string): Expecte
       return versioned(model.job(call.name), call, (job) =>
         job.definition || call.version !== undefined ? deleteJob(model, job) : { outcome: "notFound" },
       );
-    case "deleteGroup": {
-      const jobs = jobsOfGroup(model, call.name).filter((job) => job.definition);
+    case "deleteGroup":
+    case "deleteTenant": {
+      const jobs = (call.kind === "deleteGroup" ? jobsOfGroup : jobsOfTenant)(model, call.name).filter(
+        (job) => job.definition,
+      );
       const outcome = jobs.some((job) => model.exists(job)) ? "deleted" : "unchanged";
       return { outcome, begun: jobs.flatMap((job) => deleteJob(model, job).begun) };
     }
@@ -82,13 +86,18 @@ export function expectCall(model: Model, call: Call, newRunId?: string): Expecte
       return { outcome: "updated" };
     }
     case "limit":
-      model.limits.set(call.name, call.concurrency);
+      if (model.limits.get(call.name)?.tenantGapMs !== call.limits.tenantGapMs)
+        model.lastStarts.set(call.name, new Map());
+      model.limits.set(call.name, call.limits);
       return { outcome: "updated" };
   }
 }
 
 const jobsOfGroup = (model: Model, group: string) =>
   [...model.jobs.values()].filter((job) => !job.deleted && groupOf(job.name) === group);
+
+const jobsOfTenant = (model: Model, tenant: string) =>
+  [...model.jobs.values()].filter((job) => job.definition?.tenant === tenant);
 
 /** The newest version wins, and among equals a delete. */
 function versioned(job: Job, { kind, version }: Call & { version?: bigint }, edit: (job: Job) => Expected): Expected {
@@ -110,6 +119,8 @@ function schedule(model: Model, job: Job, { definition, schedules, replace }: Ca
   if (!existed && !definition.durable && added.length === 0) return { outcome: "unchanged" };
   if (!existed) job.life++;
 
+  const changesTenant = existed && definition.tenant !== job.definition.tenant;
+  const wasPaused = job.triggers.filter((trigger) => model.isPaused(job, trigger));
   Object.assign(job, { definition, policy: definition, deleted: false, paused: existed && job.paused });
   for (const run of model.liveRuns(job)) if (!run.stopped) run.handler = definition.handler;
   for (const run of model.liveRuns(job)) run.exclusive = definition.overlap !== "allow";
@@ -123,6 +134,12 @@ function schedule(model: Model, job: Job, { definition, schedules, replace }: Ca
     );
   }
   job.schedules = schedules;
+  if (changesTenant) {
+    const isHeld = model.pauses.has(`tenant ${definition.tenant}`);
+    for (const run of model.liveRuns(job)) run.held = isHeld || (run.held && model.isPaused(job, run.trigger));
+    for (const trigger of wasPaused) model.resumed.add(trigger);
+    model.count("tenant changed");
+  }
   return { outcome: existed ? "updated" : "created", begun };
 }
 
@@ -165,7 +182,8 @@ function setPaused(model: Model, scope: Scope, name: string, paused: boolean): E
   const trigger = scope === "trigger" ? model.trigger(name) : undefined;
   if (job && !(scope === "job" ? model.exists(job) : trigger)) return { outcome: "notFound" };
 
-  const jobs = job ? [job] : scope === "group" ? jobsOfGroup(model, name) : [];
+  const jobsOf = { group: jobsOfGroup, tenant: jobsOfTenant }[scope];
+  const jobs = job ? [job] : (jobsOf?.(model, name) ?? []);
   const wasPaused = jobs.flatMap((each) => each.triggers.filter((own) => model.isPaused(each, own)));
   let changed = model.pauses.has(wide) !== paused;
   if (job) {
@@ -186,5 +204,5 @@ function setPaused(model: Model, scope: Scope, name: string, paused: boolean): E
     return { outcome };
   }
   const ofHandlers = model.liveRuns().filter((run) => scope === "namespace" || run.handler === name);
-  return { outcome, begun: begunAmong(job || scope === "group" ? covered : ofHandlers) };
+  return { outcome, begun: begunAmong(job || jobsOf ? covered : ofHandlers) };
 }

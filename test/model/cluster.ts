@@ -43,6 +43,11 @@ export class Cluster {
     this.nodes[node].events.on("committed", ({ changes, ended }) => {
       if (changes.length + ended.length > 0) this.#commits++;
     });
+    // That repair is for changes made in SQL, and would hide a queued run that the engine had forgotten.
+    this.nodes[node].events.on(
+      "recovered",
+      (kind) => kind === "tenant queue" && this.errors.push("a tenant's queue was lost"),
+    );
   }
 
   async stop(node: number, cleanly: boolean): Promise<void> {
@@ -155,10 +160,10 @@ function commandOf(call: Call): Command {
   const key = keyOf(name);
   switch (kind) {
     case "schedule": {
-      const { handler, durable, data, ...own } = call.definition;
+      const { handler, tenant, durable, data, ...own } = call.definition;
       const policy = { ...DEFAULT_POLICY, ...own, timeoutMs: TIMEOUT_MS, initialBackoffMs: BACKOFF_MS, multiplier: 1 };
       const content = { data: { text: data }, payload: new Uint8Array() };
-      const job = { key, handler, durable, description: "", managedBy: "", policy, content };
+      const job = { key, handler, tenant, durable, description: "", managedBy: "", policy, content };
       const { replace, version } = call;
       return { kind, job, triggers: call.schedules.map(triggerOf), replace, version, skipPast: false };
     }
@@ -170,6 +175,8 @@ function commandOf(call: Call): Command {
       return { kind, jobKey: key, version: call.version };
     case "deleteGroup":
       return { kind, group: name };
+    case "deleteTenant":
+      return { kind, tenant: name };
     case "pause":
     case "resume": {
       const { scope } = call;
@@ -185,7 +192,13 @@ function commandOf(call: Call): Command {
       return {
         kind: "setLimits",
         handler: name,
-        limits: { maxConcurrency: call.concurrency, rate: 0, ratePeriodMs: 1000 },
+        limits: {
+          maxConcurrency: call.limits.concurrency,
+          rate: 0,
+          ratePeriodMs: call.limits.tenantGapMs || 1000,
+          maxConcurrencyPerTenant: call.limits.tenantConcurrency || undefined,
+          ratePerTenant: call.limits.tenantGapMs ? 1 : undefined,
+        },
       };
   }
 }

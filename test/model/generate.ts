@@ -6,6 +6,7 @@ import { type Definition, isLiveRun, type Model, type Run, type Schedule } from 
 
 const GROUPS = ["a", "b"];
 export const HANDLERS = ["x", "y"];
+const TENANTS = ["t", "u"];
 const JOBS = ["a1", "a2", "a3", "b1", "b2"];
 
 export class Generator {
@@ -33,20 +34,35 @@ export class Generator {
       return run ? { kind, name: run.id } : { kind: "runNow", name };
     };
     const failed = runs.filter(({ state }) => state === "FAILED" || state === "LOST");
-    const names = { trigger: triggerName, job: name, group: random.pick(GROUPS), handler: random.pick(HANDLERS) };
-    const scope = random.pick<Scope>(["trigger", "trigger", "job", "job", "group", "handler", "namespace"]);
+    const names = {
+      trigger: triggerName,
+      job: name,
+      group: random.pick(GROUPS),
+      tenant: random.pick(TENANTS),
+      handler: random.pick(HANDLERS),
+    };
+    const scope = random.pick<Scope>(["trigger", "trigger", "job", "job", "group", "tenant", "handler", "namespace"]);
     const target = { scope, name: names[scope] ?? "" };
+    const wideDeletes: Call[] = [
+      { kind: "deleteGroup", name: names.group },
+      { kind: "deleteTenant", name: names.tenant },
+    ];
+    const limits = {
+      concurrency: random.pick([0, 0, 0, 1, 2]),
+      tenantConcurrency: random.pick([0, 1, 1, 2]),
+      tenantGapMs: random.pick([0, 0, 1000, 4000]),
+    };
     return random.weighted<() => Call>([
       [12, () => ({ ...this.#definitionOf(name), replace: random.chance(75), version })],
       [3, () => ({ kind: "reschedule", name: triggerName, schedule: this.#schedule(triggerName), version })],
       [1, () => ({ kind: "unschedule", name: triggerName, version })],
-      [2, () => (random.chance(85) ? { kind: "delete", name, version } : { kind: "deleteGroup", name: names.group })],
+      [2, () => (random.chance(80) ? { kind: "delete", name, version } : random.pick(wideDeletes))],
       [5, () => ({ kind: "pause", ...target })],
       [7, () => ({ kind: "resume", ...((random.chance(85) && random.pick(this.pauses())) || target) })],
       [3, () => ({ kind: "runNow", name })],
       [2, () => onRun("cancelRun", runs.filter(isLiveRun))],
       [3, () => onRun("retryRun", failed)],
-      [1, () => ({ kind: "limit", name: names.handler, concurrency: random.pick([0, 0, 1, 2]) })],
+      [3, () => ({ kind: "limit", name: names.handler, limits })],
     ])();
   }
 
@@ -67,6 +83,7 @@ export class Generator {
     const job = this.#model.job(name);
     const fresh: Definition = {
       handler: random.pick(HANDLERS),
+      tenant: random.pick([undefined, "t", ...TENANTS]),
       durable: random.chance(20),
       data: `data ${this.#serial++}`,
       maxAttempts: random.between(1, 3),

@@ -25,7 +25,15 @@ test.for(stores)("the server does as the model says, on %s", LONG, async (store)
   onTestFinished(() => database.drop());
   const stage = await stageOn(database.url);
   await play(stage, seedsOf(SEEDS[store]));
-  const reached = ["delivered", "delivered again", "attempt failed", "result for a reported attempt", "pause updated"];
+  const reached = [
+    "delivered",
+    "delivered again",
+    "attempt failed",
+    "result for a reported attempt",
+    "pause updated",
+    "run parked",
+    "tenant changed",
+  ];
   expect(Object.keys(stage.tally)).toEqual(expect.arrayContaining(reached));
 });
 
@@ -43,6 +51,19 @@ const MUTANTS: [guard: string, condition: RegExp, without: string, complaint: Re
     "WHERE STATE IN ('QUEUED', 'PAUSED') AND SCHED_NAME",
     /^4: .* delivered while paused/,
   ],
+  [
+    "a tenant's attempts count against its limit",
+    /(SELECT TENANT, COUNT\(\*\)) AS N/,
+    "$1 - 1 AS N",
+    /broke its tenant's concurrency limit/,
+  ],
+  [
+    "a tenant's pace is kept",
+    /NEXT_START_TIME AS nextStartTime/,
+    "0 AS nextStartTime",
+    /broke its tenant's rate limit/,
+  ],
+  ["a parked tenant is woken", /CASE WHEN READY_TIME > \?/, "$& AND 0", /^5: run .* is QUEUED for no reason/],
   ["a retry waits for its time", /AND (DUE_TIME <= \?)/, "AND ($1 OR 1)", /^2: .* delivered before its time/],
   ["a broken stream has its grace", /w\.LEASE_END <= \d+/g, "w.LEASE_END IS NOT NULL", /^3: .* lost too soon/],
   [

@@ -8,6 +8,7 @@ interface Policy {
 
 export interface Definition extends Policy {
   handler: string;
+  tenant?: string;
   durable: boolean;
   data: string;
 }
@@ -50,6 +51,8 @@ export interface Run {
   life: number;
   trigger?: Trigger;
   handler: string;
+  /** The one that its latest attempt was delivered for. While it waits, it has its job's. */
+  tenant?: string;
   state: "WAITING" | "EXECUTING" | "SUCCEEDED" | "FAILED" | "CANCELLED" | "LOST";
   manual: boolean;
   /** Its job does not overlap. */
@@ -82,6 +85,14 @@ export interface Attempt {
   toldToStop: boolean;
 }
 
+/** 0 is no limit. */
+export interface Limits {
+  concurrency: number;
+  tenantConcurrency: number;
+  /** The time between two starts of one tenant. */
+  tenantGapMs: number;
+}
+
 export const TIMEOUT_MS = 25_000;
 export const BACKOFF_MS = 2000;
 export const GRACE_MS = 10_000;
@@ -96,9 +107,11 @@ export class Model {
   readonly runs = new Map<string, Run>();
   readonly attempts = new Map<string, Attempt>();
   readonly streams = new Map<number, Stream>();
-  /** "group a", "handler x" and "namespace". */
+  /** "group a", "tenant t", "handler x" and "namespace". */
   readonly pauses = new Set<string>();
-  readonly limits = new Map<string, number>();
+  readonly limits = new Map<string, Limits>();
+  /** By handler, when each tenant last began an attempt under the present rate. */
+  readonly lastStarts = new Map<string, Map<string, number>>();
   /** The ids of the records of skips. */
   readonly skips = new Set<string>();
   /** Triggers that the latest call removed, whose slots that were due must be recorded. */
@@ -154,7 +167,8 @@ export class Model {
 
   isPaused(job: Job, trigger?: Trigger): boolean {
     const own = trigger?.paused && job.triggers.includes(trigger);
-    return own || job.paused || this.pauses.has(`group ${groupOf(job.name)}`);
+    const wide = [`group ${groupOf(job.name)}`, `tenant ${job.definition?.tenant}`];
+    return own || job.paused || wide.some((each) => this.pauses.has(each));
   }
 
   isHandlerPaused(handler: string): boolean {

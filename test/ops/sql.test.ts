@@ -132,6 +132,24 @@ describe.each(flavors)("ops/sql on %s", (flavor) => {
     ]);
   });
 
+  test("a tenant at its limit, and one that is paused", async () => {
+    const scene = await stage.scene();
+    await scene.call("setHandlerLimits", { handler: "work", limits: { maxConcurrencyPerTenant: 1 } });
+    await scene.call("pause", { target: { tenant: "idle" } });
+    await scene.watch();
+    for (const name of ["a", "b", "c"]) {
+      const job = { key: key(name), handler: "work", tenant: NAME };
+      await scene.call("scheduleJob", { job, triggers: [{ once: { at: new Date(stage.now).toISOString() } }] });
+    }
+    await stage.advance(MINUTE);
+    expect(await ask(scene, "tenants")).toMatchObject([
+      { TENANT: NAME, READY: "2", OLDEST_SECONDS: "60", EXECUTING: "1", MAX_CONCURRENCY: "1" },
+    ]);
+    expect(await ask(scene, "backlog")).toMatchObject([{ READY: "2", TENANTS: "1" }]);
+    expect(await ask(scene, "running")).toMatchObject([{ TENANT: NAME }]);
+    expect(await ask(scene, "pauses")).toMatchObject([{ KIND: "tenant", NAME: "idle" }]);
+  });
+
   test("a weekly job's failure shows behind a noisy job's and after a day, with its incident and output", async () => {
     const scene = await stage.scene();
     const worker = await scene.watch();

@@ -159,14 +159,17 @@ export const COMMANDS = {
       maxConcurrency: countOf("limits.max_concurrency", limits?.maxConcurrency ?? 0),
       rate: countOf("limits.rate", limits?.rate ?? 0),
       ratePeriodMs: limits?.ratePeriod ? durationOf("limits.rate_period", limits.ratePeriod, 1) : 1000,
+      maxConcurrencyPerTenant:
+        countOf("limits.max_concurrency_per_tenant", limits?.maxConcurrencyPerTenant ?? 0) || undefined,
+      ratePerTenant: countOf("limits.rate_per_tenant", limits?.ratePerTenant ?? 0) || undefined,
     },
   }),
 
   cancelRun: ({ runId }: Edits.CancelRunRequest) => ({ kind: "cancelRun", run: runOf("run_id", runId) }),
 
-  retryRuns({ runId, allFailed, jobKey, group, handler, endedAfter, endedBefore }: Edits.RetryRunsRequest) {
+  retryRuns({ runId, allFailed, jobKey, group, handler, tenant, endedAfter, endedBefore }: Edits.RetryRunsRequest) {
     if (!allFailed && !runId) throw invalid("run_id", "is required, unless all_failed is set");
-    if (runId && (allFailed || jobKey || group || handler || endedAfter || endedBefore)) {
+    if (runId && (allFailed || jobKey || group || handler || tenant || endedAfter || endedBefore)) {
       throw invalid("run_id", "cannot be given together with all_failed or its filters");
     }
     if (runId) return { kind: "retryRun", run: runOf("run_id", runId) };
@@ -174,6 +177,7 @@ export const COMMANDS = {
       jobKey: jobKey && keyOf("job_key", jobKey),
       group: group ? nameOf("group", group) : undefined,
       handler: handler ? handlerOf("handler", handler) : undefined,
+      tenant: tenant ? nameOf("tenant", tenant) : undefined,
       endedAfter: endedAfter && instantOf("ended_after", endedAfter),
       endedBefore: endedBefore && instantOf("ended_before", endedBefore),
     };
@@ -187,10 +191,12 @@ function targeted(verb: "pause" | "resume", message: Target | undefined): Comman
     return { kind: verb, target: { scope: target.case, key: keyOf(`target.${target.case}`, target.value) } };
   }
   const kind = `${verb}Wide` as const;
-  if (target?.case === "group") return { kind, target: { scope: "group", name: nameOf("target.group", target.value) } };
+  if (target?.case === "group" || target?.case === "tenant") {
+    return { kind, target: { scope: target.case, name: nameOf(`target.${target.case}`, target.value) } };
+  }
   if (target?.case === "handler") {
     return { kind, target: { scope: "handler", name: handlerOf("target.handler", target.value) } };
   }
   if (target?.value === true) return { kind, target: { scope: "namespace" } };
-  throw invalid("target", "is required: give one of trigger, job, group, handler and whole_namespace");
+  throw invalid("target", "is required: give one of trigger, job, group, tenant, handler and whole_namespace");
 }

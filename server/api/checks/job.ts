@@ -49,6 +49,7 @@ function jobOf(job: Job, defaultGroup: string | undefined): JobDefinition {
   return {
     key: keyOf("key", job.key, defaultGroup),
     handler: handlerOf("handler", job.handler),
+    tenant: textOf("tenant", job.tenant, "key_length") || undefined,
     description: textOf("description", job.description, "description_length"),
     durable: job.durable,
     managedBy: textOf("managed_by", job.managedBy, "key_length"),

@@ -6,5 +6,5 @@ import { tenantHandlers } from "./tenants.ts";
 
 /** Reads go straight to the database and take no locks, so every node gives the same answer. */
 export function readHandlers({ db }: Engine) {
-  return { ...definitionHandlers(db), ...installationHandlers(db), ...diagnosisHandlers(db), ...tenantHandlers() };
+  return { ...definitionHandlers(db), ...installationHandlers(db), ...diagnosisHandlers(db), ...tenantHandlers(db) };
 }

@@ -130,11 +130,19 @@ async function outcomesOf(db: Session, namespace: string, handlers: ListedHandle
 
 function toHandler(handler: ListedHandler) {
   const { name, settings, watchers, capacity, executing, backlog, backlogIsCapped, oldestReadyTime } = handler;
-  const { maxConcurrency = 0, rate = 0, ratePeriodMs = 0, paused } = settings ?? {};
-  const ratePeriod = rate ? toDuration(ratePeriodMs) : undefined;
+  const {
+    maxConcurrency = 0,
+    rate = 0,
+    ratePeriodMs = 0,
+    maxConcurrencyPerTenant,
+    ratePerTenant,
+    paused,
+  } = settings ?? {};
+  const ratePeriod = rate || ratePerTenant ? toDuration(ratePeriodMs) : undefined;
+  const limits = { maxConcurrency, rate, ratePeriod, maxConcurrencyPerTenant, ratePerTenant };
   return {
     name,
-    limits: maxConcurrency || rate ? { maxConcurrency, rate, ratePeriod } : undefined,
+    limits: Object.values(limits).some(Boolean) ? limits : undefined,
     paused: toStamp(paused),
     watchers,
     capacity: BigInt(capacity ?? 0),

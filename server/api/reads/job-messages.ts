@@ -50,6 +50,7 @@ function toJob(job: Job): MessageInitShape<typeof JobSchema> {
   return {
     key: job.key,
     handler: job.handler,
+    tenant: job.tenant,
     ...job.content,
     description: job.description,
     durable: job.durable,

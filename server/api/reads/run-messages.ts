@@ -36,6 +36,7 @@ function describeRun({ run, jobKey }: ListedRun) {
     jobKey,
     triggerKey: detail.triggerKey ?? jobKey,
     handler: run.handler,
+    tenant: run.tenant,
     scheduledTime: toTimestamp(scheduledTime),
     state: RUN_STATES[run.state],
     progress: detail.progress,

@@ -65,6 +65,7 @@ function stoppedRules({ say, time, pause, now, at, dueTime, handler, trigger, no
     paused(isPaused, "t", say`Its trigger ${trigger}`, "triggers"),
     paused(isPaused, "j", say`The job`, "jobs"),
     paused(isPaused, "g", say`Its group ${"g.GROUP_NAME"}`, "groups"),
+    paused(isPaused, "p", say`Its tenant ${"p.TENANT"}`, "tenants"),
     {
       when: isPaused,
       cause: "PAUSED",
@@ -94,6 +95,12 @@ function liveRunRules(facts: Facts): Rule[] {
   const { say, time, now, handler, liveRun: run, lastOutcome, watchers, capacity, inUse, executing } = facts;
   const queued = "r.STATE = 'QUEUED'";
   const isFull = `${inUse} >= ${capacity}`;
+  const tenantLimit = (when: string, allowed: string): Rule => ({
+    when: `${queued} AND r.TENANT <> '' AND ${when}`,
+    cause: "LIMITED",
+    summary: say`${run} is held by a limit: its tenant ${"r.TENANT"} may ${allowed} in the handler ${handler}.`,
+    next: say`Wait, or raise the limit for each tenant with "detent handlers limit".`,
+  });
   const rules: Rule[] = [
     {
       when: "r.STATE = 'EXECUTING' AND h.STATE = 'SKIPPED' AND h.REASON = 'overlap' AND h.SCHED_TIME >= r.SCHED_TIME",
@@ -127,6 +134,14 @@ function liveRunRules(facts: Facts): Rule[] {
       summary: say`${run} is waiting, because no watcher runs its handler ${handler}.`,
       next: say`Start a worker for that handler in the namespace ${"j.SCHED_NAME"}. Names must match byte for byte.`,
     },
+    tenantLimit(
+      `s.MAX_CONCURRENCY_PER_TENANT > 0 AND ${facts.executingOfTenant} >= s.MAX_CONCURRENCY_PER_TENANT`,
+      say`execute ${"s.MAX_CONCURRENCY_PER_TENANT"} at once`,
+    ),
+    tenantLimit(
+      `s.RATE_PER_TENANT > 0 AND q.NEXT_START_TIME > ${now}`,
+      say`start ${"s.RATE_PER_TENANT"} every ${"s.RATE_PERIOD"} ms`,
+    ),
     {
       when: `${queued} AND s.MAX_CONCURRENCY > 0 AND ${executing} >= s.MAX_CONCURRENCY`,
       cause: "LIMITED",

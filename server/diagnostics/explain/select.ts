@@ -18,6 +18,7 @@ function evidenceOf(facts: Facts): string[] {
     say`${facts.endedRun} ended as ${"h.STATE"} at ${time("h.END_TIME")}; attempts: ${"h.ATTEMPT"}.`,
     only("h.FIRED_TIME > 0", say`Its last attempt started at ${time("h.FIRED_TIME")} on ${"h.WORKER"}.`),
     say`The audit log has "${"e.ACTION"}" ${facts.edit("e")}.`,
+    say`The job belongs to the tenant ${"j.TENANT"}, which takes turns with the others of its handler.`,
     say`The job was last edited by ${"j.EDITED_BY"} at ${time("j.EDITED_TIME")}.`,
     only(
       "j.ENDED_TIME = 0",

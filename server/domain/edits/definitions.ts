@@ -15,6 +15,7 @@ import type { Job } from "../job.ts";
 import { keyText, sameKey } from "../key.ts";
 import { readmit } from "../run-lifecycle.ts";
 import type { Mark, Trigger } from "../trigger.ts";
+import { followTenant } from "./change-tenant.ts";
 import type { JobDraft } from "./draft.ts";
 import { matchTriggers, type Predecessor } from "./matching.ts";
 import { keepHandlerPause, lift, restTrigger } from "./pauses.ts";
@@ -70,6 +71,13 @@ export function schedule(draft: JobDraft, command: ScheduleCommand, traceparent:
   if (wasInLife && draft.audit.length === 0) draft.record("replaced");
   if (!wasInLife) lift(draft);
   if (before.policy.overlap !== draft.job.policy.overlap) draft.runs = readmit(draft.runs, draft.job.policy);
+  if (wasInLife && before.tenant !== draft.job.tenant) {
+    followTenant(draft);
+    for (const result of stored) {
+      const trigger = draft.triggers.find(({ spec }) => sameKey(spec.key, result.status.key));
+      if (trigger) result.status = statusOf(trigger, result.status.noFireReason);
+    }
+  }
   for (const trigger of before.corrupt ? draft.triggers : []) {
     if (trigger.state !== "ERROR" || trigger.progress.next === null) continue;
     const result = stored.find(({ status }) => sameKey(status.key, trigger.spec.key)) as Stored;
@@ -97,7 +105,8 @@ function withDefinition(
   submittedData = submittedDataOf(definition),
 ): Job {
   const contentBytes = submittedData.bytes + definition.content.payload.length;
-  return { ...job, ...definition, definitionHash: hash, submittedData, contentBytes, corrupt: undefined };
+  const { tenant } = definition;
+  return { ...job, ...definition, tenant, definitionHash: hash, submittedData, contentBytes, corrupt: undefined };
 }
 
 function beginLife(draft: JobDraft, definition: JobDefinition, hash: string): void {

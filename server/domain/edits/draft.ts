@@ -20,6 +20,8 @@ const REPEATING_MARKS_KEPT = 1000;
 export interface Surroundings extends Circumstances {
   calendars: Calendars;
   groups: Map<string, Group>;
+  /** Those that are paused, among the tenants of the jobs in hand. */
+  pausedTenants: Map<string, Stamp>;
   /** What became of a slot through this instant may no longer be on record. */
   forgottenThrough: number;
   /** The ids, as they would be without jitter, of the ended runs for the one-shot times that the commands name. */
@@ -144,7 +146,7 @@ export class JobDraft implements RememberedJob {
     // As at a resume, a pause that stands also answers for the slots that were owed when it began.
     const hold = trigger.state === "PAUSED" ? trigger.hold : undefined;
     const last = otherwise(hold ? pauseCause(hold) : { reason: "edit", subject: action, by: this.stamp });
-    return [...hindrancesOf(trigger, this.original.job.handler, this.surroundings), last];
+    return [...hindrancesOf(trigger, this.original.job, this.surroundings), last];
   }
 
   /** Records every slot that had passed when the request was made and is not accounted for, and returns the trigger's mark after that. */
@@ -210,7 +212,7 @@ export class JobDraft implements RememberedJob {
   /** Adds a run that someone asks for. `life` is the one that it belongs to. */
   addRun(
     birth: Omit<Birth, "seq" | "namespace" | "dueTime">,
-    life: Pick<JobBrief, "id" | "life" | "handler" | "policy"> = this.job,
+    life: Pick<JobBrief, "id" | "life" | "handler" | "tenant" | "policy"> = this.job,
     attempt = 0,
   ): Run {
     checkLimit("live_runs_per_job", this.runs.length + 1, "");

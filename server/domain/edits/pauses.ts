@@ -1,4 +1,4 @@
-// How the pauses of a trigger, a job and a group hold a job's triggers and runs, and what a resume does to them.
+// How the pauses of a trigger, a job, a group and a tenant hold a job's triggers and runs, and what a resume does to them.
 
 import { isOneShot, skipThrough } from "../../schedule/index.ts";
 import type { Job } from "../job.ts";
@@ -21,6 +21,8 @@ function pausesOf({ surroundings }: JobDraft, job: Job, trigger: Trigger | undef
     const paused = surroundings.groups.get(name)?.paused;
     if (paused) pauses.push({ ...paused, subject: `group ${name}` });
   }
+  const ofTenant = job.tenant === undefined ? undefined : surroundings.pausedTenants.get(job.tenant);
+  if (ofTenant) pauses.push({ ...ofTenant, subject: `tenant ${job.tenant}` });
   return pauses.sort((a, b) => a.time - b.time);
 }
 
@@ -57,7 +59,7 @@ function resumed(draft: JobDraft, trigger: Trigger & { hold: Pause }): Trigger {
     if ((progress.next ?? Infinity) > resumedTime) return { wasBlocked: false };
     if (spec.misfire.policy === "catchUp" || isOneShot(plan)) return { hold: { ...hold, resumedTime } };
     const step = skipThrough(plan, progress, resumedTime);
-    const causes = [...hindrancesOf(trigger, draft.job.handler, draft.surroundings), otherwise(pauseCause(hold))];
+    const causes = [...hindrancesOf(trigger, draft.job, draft.surroundings), otherwise(pauseCause(hold))];
     if (step.skipped) ledger.skip(ledger.grid.slotOf(step.skipped.last), causes);
     if (step.progress.next === null) ledger.recordExcluded(resumedTime);
     return {

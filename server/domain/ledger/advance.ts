@@ -62,7 +62,7 @@ export function advance(trigger: Trigger, job: JobBrief, at: FiringTime, record:
       if (!range) continue;
       ledger.recordExcluded(ledger.grid.slotOf(range.first) - 1);
       ledger.skip(ledger.grid.slotOf(range.last), [
-        ...hindrancesOf(trigger, job.handler, at),
+        ...hindrancesOf(trigger, job, at),
         upTo(at.nodeStartTime, { reason: "misfire", subject: "no node" }),
         otherwise({ reason: "misfire" }),
       ]);

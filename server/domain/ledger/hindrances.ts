@@ -1,7 +1,7 @@
 // What kept a trigger from firing, and when. A slot that is skipped takes the cause of the first hindrance that covers it.
 
 import type { SkipCause } from "../run.ts";
-import type { Settings } from "../settings.ts";
+import { isUnderLimit, type Settings } from "../settings.ts";
 import type { Pause, Trigger } from "../trigger.ts";
 
 export interface Hindrance {
@@ -47,20 +47,19 @@ function pausesOfHandler({ paused, handlers, pastPauses }: Settings, handler: st
 
 export function hindrancesOf(
   trigger: Trigger,
-  handler: string,
+  job: { handler: string; tenant?: string },
   { settings, watchedSince }: Circumstances,
 ): Hindrance[] {
-  const pauses = [...(trigger.hold ? [trigger.hold] : []), ...pausesOfHandler(settings, handler)];
+  const pauses = [...(trigger.hold ? [trigger.hold] : []), ...pausesOfHandler(settings, job.handler)];
   const hindrances = pauses.map((pause) => ({
     from: pause.time,
     until: pause.resumedTime ?? Infinity,
     cause: pauseCause(pause),
   }));
   if (!trigger.wasBlocked) return hindrances;
-  const limits = settings.handlers.get(handler);
   return [
     ...hindrances,
-    upTo(watchedSince.get(handler) ?? Infinity, { reason: "no watcher" }),
-    otherwise({ reason: "backlog", subject: limits?.maxConcurrency || limits?.rate ? "limit" : undefined }),
+    upTo(watchedSince.get(job.handler) ?? Infinity, { reason: "no watcher" }),
+    otherwise({ reason: "backlog", subject: isUnderLimit(settings, job) ? "limit" : undefined }),
   ];
 }

@@ -3,7 +3,7 @@ import type { Key } from "../../domain/key.ts";
 import type { Run } from "../../domain/run.ts";
 import { runId } from "../../domain/run.ts";
 import { end, expire, isSuspect, start } from "../../domain/run-lifecycle.ts";
-import { isLimited } from "../../domain/settings.ts";
+import { isUnderLimit } from "../../domain/settings.ts";
 import { dataBytes, LIMITS } from "../../limits.ts";
 import { ALL_CONTENT, findBriefsOfRuns } from "../../store/job-briefs.ts";
 import type { Tokens } from "../tokens.ts";
@@ -48,6 +48,8 @@ export class Assignment {
   assigned: Assigned[] = [];
   /** Something had to wait for a command in the inbox. */
   metInbox = false;
+  /** A claim has moved tenants out of the way, so the next may find others even if this one started nothing. */
+  postponedTenants = false;
   readonly #tx: Transaction;
   readonly #watchers: Watchers;
   readonly #inbox: InboxGate;
@@ -108,8 +110,8 @@ export class Assignment {
     this.#isHeld ??= await this.#inbox.holds(this.#tx);
   }
 
-  waitsForInbox({ key: jobKey, handler }: JobBrief, triggerKey: Key): boolean {
-    const isHeld = this.#isHeld?.({ jobKey, triggerKey, handler }) ?? true;
+  waitsForInbox({ key: jobKey, handler, tenant }: JobBrief, triggerKey: Key): boolean {
+    const isHeld = this.#isHeld?.({ jobKey, triggerKey, handler, tenant }) ?? true;
     this.metInbox ||= isHeld;
     return isHeld;
   }
@@ -136,7 +138,7 @@ export class Assignment {
     const started = start(run, this.#leaseId, watcher, timeoutMs, time);
     const resultMayWait =
       overlap === "allow" && !atMostOnce && timeoutMs >= PATIENT_TIMEOUT_MS && !tx.context.db.manualClock;
-    const names = job.key.group.length + job.key.name.length + run.handler.length;
+    const names = job.key.group.length + job.key.name.length + run.handler.length + (run.tenant?.length ?? 0);
     const bytes = ENVELOPE_BYTES + 2 * names + job.contentBytes + (run.detail.data ? dataBytes(run.detail.data) : 0);
     tx.changeRun(run, started);
     this.assigned.push({ run: started, job, watcher, bytes, resultMayWait, isAhead: time > tx.now });
@@ -147,8 +149,8 @@ export class Assignment {
   /** Writes the attempts that have started so far, with whatever else the transaction has recorded. */
   async write(): Promise<void> {
     await this.#loadContent();
-    const { handlers } = await this.#tx.settings();
-    for (const each of this.assigned) if (isLimited(handlers.get(each.run.handler))) each.resultMayWait = false;
+    const settings = await this.#tx.settings();
+    for (const each of this.assigned) if (isUnderLimit(settings, each.run)) each.resultMayWait = false;
     await this.#tx.flush();
   }
 
@@ -239,6 +241,7 @@ export function deliver({ run, job, watcher, bytes, resultMayWait }: Assigned, t
     jobKey: job.key,
     triggerKey: run.detail.triggerKey ?? job.key,
     handler: run.handler,
+    tenant: run.tenant,
     scheduledTime: run.scheduledTime,
     data: run.detail.data ? { ...data, ...run.detail.data } : data,
     payload,

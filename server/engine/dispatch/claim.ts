@@ -7,6 +7,7 @@ import type { Transaction } from "../transaction.ts";
 import { type Assignment, batchSizeOf } from "./assignment.ts";
 import { type Allowance, lockAllowance } from "./handler-limits.ts";
 import type { NextClaim } from "./run-queues.ts";
+import { claimAmongTenants, type TenantClaim } from "./tenant-claim.ts";
 
 /** A suspect run that no watcher can take waits up to this long, at random, so that runs lost together come apart. */
 const SUSPECT_WAIT_MS = 500;
@@ -24,7 +25,7 @@ export async function claimQueuedRuns(
   if (handlers.length === 0) return nextClaims;
   const settings = await tx.settings();
   const atOnce: NextClaim = { when: "at", time: tx.now };
-  const queues: { handler: string; runs: Run[]; limit: number; allowance?: Allowance }[] = [];
+  const queues: { handler: string; runs: Run[]; limit: number; allowance?: Allowance; tenants?: TenantClaim }[] = [];
   let left = Math.min(batchSizeOf(tx), assignment.room());
   for (const [index, handler] of handlers.entries()) {
     if (isPaused(settings, handler)) continue;
@@ -36,8 +37,10 @@ export async function claimQueuedRuns(
     const limits = settings.handlers.get(handler);
     const allowance = isLimited(limits) ? await lockAllowance(tx, handler, limits) : undefined;
     const limit = Math.min(share, allowance?.count ?? Infinity);
-    const runs = limit > 0 ? await lockReadyRuns(tx, tx.namespace, handler, tx.now, limit) : [];
-    queues.push({ handler, runs, limit, allowance });
+    const tenants =
+      limit > 0 && tx.status.hasTenantQueues ? await claimAmongTenants(tx, handler, limit, limits) : undefined;
+    const runs = tenants?.runs ?? (limit > 0 ? await lockReadyRuns(tx, tx.namespace, handler, tx.now, limit) : []);
+    queues.push({ handler, runs, limit, allowance, tenants });
     left -= runs.length;
   }
 
@@ -46,7 +49,7 @@ export async function claimQueuedRuns(
     findBriefsOfRuns(tx, found, INLINE_CONTENT_BYTES),
     found.length > 0 && assignment.readInbox(),
   ]);
-  for (const { handler, runs, limit, allowance } of queues) {
+  for (const { handler, runs, limit, allowance, tenants } of queues) {
     const assignedBefore = assignment.assigned.length;
     const stayed = runs.filter((run) => !assignment.offer(run, jobOf(run)));
     // A suspect that stays must not stand at the front of the queue.
@@ -54,7 +57,10 @@ export async function claimQueuedRuns(
       tx.changeRun(run, { ...run, dueTime: tx.now + Math.ceil(Math.random() * SUSPECT_WAIT_MS) });
     }
     const allowed = await allowance?.spend(assignment.assigned.length - assignedBefore);
+    const { nextTime = Infinity, postponed = false } = (await tenants?.finish()) ?? {};
+    assignment.postponedTenants ||= postponed;
     if (runs.length === limit || stayed.length > 0) nextClaims.set(handler, allowed ?? atOnce);
+    else if (nextTime < Infinity) nextClaims.set(handler, { when: "at", time: nextTime });
   }
   await assignment.write();
   return nextClaims;

@@ -140,6 +140,7 @@ export class Dispatcher extends EventEmitter<{ turnEnded: [namespace: string, re
       await tx.flush();
       const mayStart = tx.status.node !== null;
       for (const { handler } of assignment.freeEnded()) queues.attemptEnded(handler, tx.now);
+      for (const handler of tx.activity.freedHandlers) queues.expectRun(handler, tx.now);
       for (const handler of mayStart ? queues.takeReady(tx.now, (each) => assignment.room(each) > 0) : [])
         claimed.add(handler);
       const nextClaims = await claimQueuedRuns(tx, mayStart ? [...claimed] : [], assignment);
@@ -178,13 +179,14 @@ export class Dispatcher extends EventEmitter<{ turnEnded: [namespace: string, re
     this.#ahead.hold(committed.filter((each) => each.isAhead));
   }
 
-  #noteQueuedRuns({ namespace, changes, time }: Activity): void {
+  #noteQueuedRuns({ namespace, changes, freedHandlers, time }: Activity): void {
     if (changes.length === 0) return;
     const queues = this.queuesOf(namespace);
     for (const { before, after } of changes) {
       if (after?.state === "QUEUED") queues.expectRun(after.handler, after.dueTime);
       if (before?.state === "EXECUTING") queues.attemptEnded(before.handler, time);
     }
+    for (const handler of freedHandlers) queues.expectRun(handler, time);
   }
 
   /** The answer to COMMIT was lost. A locking read waits for that transaction to end, and so learns how it did. */

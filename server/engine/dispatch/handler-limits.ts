@@ -1,11 +1,9 @@
+import { paceOf, RATE_SLACK_MS } from "../../domain/rate.ts";
 import type { HandlerSettings } from "../../domain/settings.ts";
 import { saveNextStartTime, tryLockHandler } from "../../store/handlers.ts";
 import { countExecuting } from "../../store/runs.ts";
 import type { Transaction } from "../transaction.ts";
 import type { NextClaim } from "./run-queues.ts";
-
-/** How far a rate-limited handler may make up for starts that it was allowed and did not take. */
-const RATE_SLACK_MS = 20;
 
 /** How many attempts of a handler may start now. */
 export interface Allowance {
@@ -22,16 +20,13 @@ export async function lockAllowance(tx: Transaction, handler: string, limits: Ha
   const byConcurrency = limits.maxConcurrency
     ? limits.maxConcurrency - (await countExecuting(tx, tx.namespace, handler))
     : Infinity;
-  const gapMs = limits.rate ? limits.ratePeriodMs / limits.rate : 0;
-  const from = Math.max(nextStartTime, tx.now - Math.min(RATE_SLACK_MS, limits.ratePeriodMs / 50));
-  const byRate = gapMs ? Math.floor((tx.now - from) / gapMs) + 1 : Infinity;
+  const pace = paceOf(limits.rate, limits.ratePeriodMs, nextStartTime, tx.now);
   return {
-    count: Math.max(0, Math.min(byConcurrency, byRate)),
+    count: Math.max(0, Math.min(byConcurrency, pace.count)),
     async spend(started) {
-      if (gapMs && started > 0) await saveNextStartTime(tx, tx.namespace, handler, from + started * gapMs);
-      return started >= byConcurrency
-        ? { when: "after an attempt ends" }
-        : { when: "at", time: Math.ceil(from + started * gapMs) };
+      const next = pace.nextStartTime(started);
+      if (limits.rate && started > 0) await saveNextStartTime(tx, tx.namespace, handler, next);
+      return started >= byConcurrency ? { when: "after an attempt ends" } : { when: "at", time: Math.ceil(next) };
     },
   };
 }

@@ -2,7 +2,7 @@ import type { RawBuilder } from "kysely";
 import type { Key } from "../../domain/key.ts";
 import type { Transaction } from "../transaction.ts";
 
-export type IsHeld = (starting: { jobKey: Key; triggerKey: Key; handler: string }) => boolean;
+export type IsHeld = (starting: { jobKey: Key; triggerKey: Key; handler: string; tenant?: string }) => boolean;
 
 /** What starting attempts needs of the inbox, whose committed commands come before the fires that they touch. */
 export interface InboxGate {

@@ -10,6 +10,7 @@ import { applyJobCommand, wantedBy } from "./job-commands.ts";
 import { resumeAll, setLimits, setPaused } from "./namespace-settings.ts";
 import { RequestLog } from "./request-log.ts";
 import { cancelRun, retryFailed, retryRun } from "./run-commands.ts";
+import { deleteTenant, setTenantPaused } from "./tenants.ts";
 import type { RunStep } from "./visit-jobs.ts";
 import { Workspace } from "./workspace.ts";
 
@@ -122,8 +123,11 @@ async function applyInSlices(tx: Transaction, requests: RequestLog, list: EditLi
 
 /** Whether a wide command leaves the namespace's settings alone. */
 export function changesOnlyJobs(command: WideCommand): boolean {
-  if (command.kind === "pauseWide" || command.kind === "resumeWide") return command.target.scope === "group";
-  return ["deleteGroup", "replaceGroup", "backfill", "cancelRun", "retryRun", "retryFailed"].includes(command.kind);
+  if (command.kind === "pauseWide" || command.kind === "resumeWide")
+    return command.target.scope === "group" || command.target.scope === "tenant";
+  return ["deleteGroup", "deleteTenant", "replaceGroup", "backfill", "cancelRun", "retryRun", "retryFailed"].includes(
+    command.kind,
+  );
 }
 
 export async function applyWideEdit(step: RunStep, edit: Edit<WideCommand>): Promise<Answer> {
@@ -150,6 +154,7 @@ export async function applyWideEdit(step: RunStep, edit: Edit<WideCommand>): Pro
       const { target } = command;
       const pause = command.kind === "pauseWide";
       if (target.scope === "group") return inSteps(() => setGroupPaused(step, edit, target.name, pause));
+      if (target.scope === "tenant") return inSteps(() => setTenantPaused(step, edit, target.name, pause));
       return once((tx) => setPaused(tx, edit.actor, target.scope === "handler" ? target.name : undefined, pause));
     }
     case "resumeAll":
@@ -157,8 +162,7 @@ export async function applyWideEdit(step: RunStep, edit: Edit<WideCommand>): Pro
     case "deleteGroup":
       return inSteps(() => deleteGroup(step, edit, command.group));
     case "deleteTenant":
-      // No job stores a tenant yet.
-      return { outcome: "unchanged" };
+      return inSteps(() => deleteTenant(step, edit, command.tenant));
     case "replaceGroup":
       return once((tx) => replaceGroup(tx, edit, command));
     case "putCalendar":

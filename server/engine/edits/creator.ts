@@ -62,16 +62,18 @@ const isCreated = (result: EditResult): boolean => !(result instanceof Refusal) 
 async function createAll(tx: Transaction, lists: EditList[]): Promise<EditResult[][]> {
   const groups = new Set<string>();
   const calendars: string[] = [];
+  const tenants: string[] = [];
   for (const { command } of lists.flatMap((list) => list.edits)) {
     if (command.kind !== "schedule") continue;
     groups.add(command.job.key.group);
+    if (command.job.tenant !== undefined) tenants.push(command.job.tenant);
     for (const { spec } of command.triggers) {
       groups.add(spec.key.group);
       if (spec.timing.calendar !== undefined) calendars.push(spec.timing.calendar);
     }
   }
   const requests = RequestLog.ofNewIds(tx);
-  const workspace = await Workspace.ofNewJobs(tx, groups, calendars);
+  const workspace = await Workspace.ofNewJobs(tx, groups, { calendars, tenants });
   const results = lists.map((list) => {
     const own: EditResult[] = [];
     const isRepeat = list.requestId && requests.has(list.requestId);

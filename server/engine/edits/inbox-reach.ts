@@ -7,8 +7,8 @@ export type Reach =
   | { scope: "keys"; keys: Key[] }
   /** `jobs` has the keys of each job that it submits, and `keys` those of them that are in other groups. */
   | { scope: "group"; group: string; jobs: Key[][]; keys: Key[] }
-  /** A handler or the namespace. Only a pause of one keeps anything from firing. */
-  | { scope: "wide"; pauses?: { handler?: string } };
+  /** A tenant, a handler or the namespace. Only a pause or a delete `stops` anything from firing. */
+  | { scope: "wide"; stops?: { handler?: string; tenant?: string } };
 
 /** Any JSON value. Reading a field of one that is not an object gives undefined. */
 type Json = { [field: string]: Json } | null | undefined;
@@ -42,6 +42,12 @@ function onGroup(name: unknown, requests?: unknown): Reach | undefined {
   return { scope: "group", group, jobs, keys: jobs.flat().filter((key) => key.group !== group) };
 }
 
+/** No key tells which jobs are a tenant's, so such a command keeps its place among all the others. */
+function stoppingTenant(name: unknown): Reach | undefined {
+  const tenant = textOf(name);
+  return tenant === undefined ? undefined : { scope: "wide", stops: { tenant } };
+}
+
 const onTarget = (target: Json) => onKeys([...keyOf(target?.job), ...keyOf(target?.trigger)]) ?? onGroup(target?.group);
 
 /** Protobuf's JSON allows a field's name in either spelling. */
@@ -58,6 +64,7 @@ const READERS = new Map<string, (request: Json) => Reach | undefined>([
   ["deletejob", (request) => onKeys(keyOf(request?.key))],
   ["runjob", (request) => onKeys(keyOf(request?.key))],
   ["deletegroup", (request) => onGroup(request?.group)],
+  ["deletetenant", (request) => stoppingTenant(request?.tenant)],
   ["replacegroup", (request) => onGroup(request?.group, request?.jobs)],
   ["resume", (request) => onTarget(request?.target) ?? { scope: "wide" }],
   [
@@ -66,7 +73,7 @@ const READERS = new Map<string, (request: Json) => Reach | undefined>([
       const target = request?.target;
       const handler = textOf(target?.handler);
       const isWide = handler !== undefined || Boolean(target?.wholeNamespace || target?.whole_namespace);
-      return onTarget(target) ?? (isWide ? { scope: "wide", pauses: { handler } } : undefined);
+      return onTarget(target) ?? (isWide ? { scope: "wide", stops: { handler } } : stoppingTenant(target?.tenant));
     },
   ],
 ]);
@@ -84,6 +91,7 @@ export function reachOf(command: string, request: string): Reach | undefined {
 const wholeGroup = (group: string) => `\0g${group}`;
 const partOfGroup = (group: string) => `\0p${group}`;
 const pausedHandler = (handler: string) => `\0h${handler}`;
+const stoppedTenant = (tenant: string) => `\0t${tenant}`;
 const PAUSED_NAMESPACE = "\0n";
 /** The tag of a command that every later one waits for. */
 export const WIDE = "\0w";
@@ -91,8 +99,9 @@ export const WIDE = "\0w";
 export function tagsOf(reach: Reach | undefined): string[] {
   if (!reach) return [];
   if (reach.scope === "wide") {
-    const handler = reach.pauses?.handler;
-    return reach.pauses ? [WIDE, handler === undefined ? PAUSED_NAMESPACE : pausedHandler(handler)] : [WIDE];
+    const { handler, tenant } = reach.stops ?? {};
+    if (tenant !== undefined) return [WIDE, stoppedTenant(tenant)];
+    return reach.stops ? [WIDE, handler === undefined ? PAUSED_NAMESPACE : pausedHandler(handler)] : [WIDE];
   }
   const [only] = reach.keys;
   // A growing array would reserve room for many more, and most commands have one key.
@@ -133,10 +142,12 @@ export interface Starting {
   jobKey: Key;
   triggerKey: Key;
   handler: string;
+  tenant?: string;
 }
 
 /** The tags of the commands that must be applied first. */
-export function tagsStopping({ jobKey, triggerKey, handler }: Starting): string[] {
+export function tagsStopping({ jobKey, triggerKey, handler, tenant }: Starting): string[] {
   const groups = [wholeGroup(jobKey.group), wholeGroup(triggerKey.group)];
-  return [keyId(jobKey), keyId(triggerKey), ...groups, pausedHandler(handler), PAUSED_NAMESPACE];
+  const tenants = tenant === undefined ? [] : [stoppedTenant(tenant)];
+  return [keyId(jobKey), keyId(triggerKey), ...groups, ...tenants, pausedHandler(handler), PAUSED_NAMESPACE];
 }

@@ -48,11 +48,13 @@ export function wantedBy(commands: JobCommand[]): Required<Omit<Wanted, "jobIds"
   const triggerKeys: Key[] = [];
   const firstTimes: FirstTime[] = [];
   const calendars: string[] = [];
+  const tenants: string[] = [];
   for (const command of commands) {
     const { key, isTrigger } = subjectOf(command);
     // A trigger's key is usually its job's too, whose version still counts when the trigger is gone.
     jobKeys.push(key);
     if (isTrigger) triggerKeys.push(key);
+    if (command.kind === "schedule" && command.job.tenant !== undefined) tenants.push(command.job.tenant);
     for (const { spec } of submittedBy(command)) {
       triggerKeys.push(spec.key);
       if (spec.timing.calendar !== undefined) calendars.push(spec.timing.calendar);
@@ -61,7 +63,7 @@ export function wantedBy(commands: JobCommand[]): Required<Omit<Wanted, "jobIds"
       if (time !== undefined) firstTimes.push({ key, time, oneShotKey: at === undefined ? undefined : spec.key });
     }
   }
-  return { jobKeys, triggerKeys, firstTimes, calendars };
+  return { jobKeys, triggerKeys, firstTimes, calendars, tenants };
 }
 
 /** `isGroupEdit` is set for the jobs of a ReplaceGroup, whose version the group has just taken. */

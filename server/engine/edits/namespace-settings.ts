@@ -9,6 +9,8 @@ import { pausedJobs } from "../../store/job-searches.ts";
 import { saveNamespacePause, savePastPause, saveSettingsVersion } from "../../store/namespaces.ts";
 import { findExecuting } from "../../store/runs.ts";
 import { loadSettings } from "../../store/settings.ts";
+import { wakeQueuesOfHandler } from "../../store/tenant-queues.ts";
+import { resumeAllTenants } from "../../store/tenants.ts";
 import type { Transaction } from "../transaction.ts";
 import { resume } from "./job-commands.ts";
 import { NAMED, type RunStep, recordWide, visitJobs } from "./visit-jobs.ts";
@@ -31,8 +33,13 @@ async function changeSettings(tx: Transaction, write: () => Promise<unknown>): P
 }
 
 async function changeHandler(tx: Transaction, handler: string, change: Partial<HandlerSettings>): Promise<void> {
-  const settings = { ...UNLIMITED, ...(await tx.settings()).handlers.get(handler), ...change };
+  const before = (await tx.settings()).handlers.get(handler) ?? UNLIMITED;
+  const settings = { ...before, ...change };
   await changeSettings(tx, () => saveHandler(tx, tx.namespace, handler, settings));
+  const gapOf = ({ ratePerTenant, ratePeriodMs }: HandlerSettings) => ratePerTenant && ratePeriodMs / ratePerTenant;
+  const hasNewPace = gapOf(before) !== gapOf(settings);
+  if (hasNewPace || before.maxConcurrencyPerTenant !== settings.maxConcurrencyPerTenant)
+    await wakeQueuesOfHandler(tx, tx.namespace, handler, tx.now, hasNewPace);
 }
 
 export async function setLimits(
@@ -79,7 +86,8 @@ export async function resumeAll(step: RunStep, edit: Edit): Promise<Answer> {
         for (const [name, settings] of pausedHandlers)
           await saveHandler(tx, namespace, name, { ...settings, paused: undefined });
       });
-      changed = (await resumeAllGroups(tx, namespace)) + pausedHandlers.length > 0 || paused !== undefined;
+      const resumed = (await resumeAllGroups(tx, namespace)) + (await resumeAllTenants(tx, namespace));
+      changed = resumed + pausedHandlers.length > 0 || paused !== undefined;
       recordWide(tx, actor, "resumed", "all");
     },
     visit: (draft) => resume(draft),

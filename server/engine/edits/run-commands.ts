@@ -110,7 +110,7 @@ interface Search {
 /** Each step waits its turn for JOB_ACCESS, so a filter that meets few runs is dealt with in one. */
 export async function retryFailed(step: RunStep, edit: Edit, filter: RunFilter): Promise<Answer> {
   const { namespace } = edit;
-  const { jobKey, group, handler, endedAfter = 0, endedBefore = Infinity } = filter;
+  const { jobKey, group, handler, tenant, endedAfter = 0, endedBefore = Infinity } = filter;
   const start = { endTime: endedAfter, jobId: 0, triggerId: 0, scheduledTime: 0 };
   let searches: Search[] = (["FAILED", "LOST"] as const).map((state) => ({ state, after: start }));
   let [count, before] = [0, endedBefore];
@@ -119,7 +119,7 @@ export async function retryFailed(step: RunStep, edit: Edit, filter: RunFilter):
       const [job] = await findJobsByKey(tx, namespace, jobKey ? [jobKey] : []);
       if (jobKey && !job) throw noSuchJob(jobKey);
       // Runs that fail again meanwhile end after the first step began, so none is retried twice.
-      const scope = { jobId: job?.id, group, handler, before: Math.min(before, tx.now + 1) };
+      const scope = { jobId: job?.id, group, handler, tenant, before: Math.min(before, tx.now + 1) };
       const rest = [...searches];
       let revived = 0;
       for (let search = rest.shift(); search; search = rest.shift()) {

@@ -15,6 +15,7 @@ import { findCheckedJobBriefs, keepLives } from "../../store/job-briefs.ts";
 import { findJobsById, findJobsByKey } from "../../store/jobs.ts";
 import { deleteMarks, deleteMarksOfJobs, findMarks, saveMarks } from "../../store/marks.ts";
 import { lockRunsOfJobs } from "../../store/runs.ts";
+import { findPausedTenants } from "../../store/tenants.ts";
 import { findTriggerOwners, lockTriggersOfJobs } from "../../store/triggers.ts";
 import { findWatchedSince } from "../../store/watchers.ts";
 import { weighJobsToEdit } from "../../store/weights.ts";
@@ -41,6 +42,8 @@ export interface Wanted {
   firstTimes?: FirstTime[];
   /** Those that submitted triggers name. */
   calendars?: string[];
+  /** Those that submitted jobs name. */
+  tenants?: string[];
 }
 
 /** When a submitted trigger begins. */
@@ -147,14 +150,14 @@ export class Workspace {
   }
 
   /** For jobs that are taken to be new, in these groups. It is enough to hold a share in JOB_ACCESS. */
-  static async ofNewJobs(tx: Transaction, named: Set<string>, calendars: string[]): Promise<Workspace> {
-    return Workspace.#lock(tx, { jobs: [], groups: await findGroups(tx, tx.namespace, named), named }, { calendars });
+  static async ofNewJobs(tx: Transaction, named: Set<string>, wanted: Wanted): Promise<Workspace> {
+    return Workspace.#lock(tx, { jobs: [], groups: await findGroups(tx, tx.namespace, named), named }, wanted);
   }
 
   static async #lock(
     tx: Transaction,
     { jobs, groups, named }: Found,
-    { firstTimes = [], calendars: submitted = [] }: Wanted,
+    { firstTimes = [], calendars: submitted = [], tenants = [] }: Wanted,
   ): Promise<Workspace> {
     const { namespace } = tx;
     const ids = jobs.map((job) => job.id);
@@ -182,15 +185,17 @@ export class Workspace {
     const onceBlocked = states
       .filter((state) => state.triggers.some(({ wasBlocked }) => wasBlocked))
       .map(({ job }) => job.handler);
-    const [watchedSince, ended, calendars] = await Promise.all([
+    const [watchedSince, ended, calendars, pausedTenants] = await Promise.all([
       findWatchedSince(tx, namespace, onceBlocked),
       Promise.all(timesToLookUp(states, pastTimes).map(([jobId, slot]) => findEndedRunsOfSlot(tx, jobId, slot))),
       tx.context.calendars.load(tx, [...submitted, ...triggers.map(({ spec }) => spec.timing.calendar)]),
+      findPausedTenants(tx, namespace, [...tenants, ...jobs.map((job) => job.tenant)]),
     ]);
     const surroundings = {
       settings: await tx.settings(),
       calendars,
       groups,
+      pausedTenants,
       watchedSince,
       forgottenThrough: tx.status.forgottenThrough ?? -Infinity,
       endedRunIds: new Set(ended.flat().map(runId)),
@@ -283,6 +288,7 @@ export class Workspace {
         state === before
           ? new JobDraft(state, { actor: "", time: tx.now }, tx.now, this.#surroundings).finish()
           : state;
+      tx.owners.set(after.job.id, after.job);
       tx.jobs.put(after.job.id, before?.job, after.job);
       if (before) tx.triggers.putAll(before.triggers, after.triggers, (trigger) => trigger.id);
       else for (const trigger of after.triggers) tx.triggers.put(trigger.id, undefined, trigger);
@@ -300,6 +306,7 @@ export class Workspace {
     await deleteMarks(tx, dropped);
     await saveMarks(tx, added);
     await tx.flush();
+    tx.owners.clear();
     requireHeapFor(tx.activity.changes.length * CHANGED_RUN_BYTES, "the runs that it changes");
   }
 
@@ -315,6 +322,7 @@ export class Workspace {
       namespace: this.#tx.namespace,
       key,
       handler: "",
+      tenant: undefined,
       description: "",
       durable: false,
       managedBy: "",

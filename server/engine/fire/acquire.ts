@@ -40,7 +40,7 @@ export type Acquisition =
       /** The batch was full, and what is left is overdue. */
       isBehind: boolean;
       wasWholeBatch: boolean;
-      /** Set when no uncrowded trigger is left to take out of turn, through this fire time. */
+      /** Set when only crowded triggers are left to take out of turn, through this fire time. */
       searchedThrough?: number;
     };
 
@@ -95,5 +95,6 @@ async function takeOutOfTurn(tx: Transaction, from: number): Promise<{ taken?: T
   const locked = await tryLockTriggers(tx, found, "WAITING");
   // An edit may have moved one since it was found, perhaps into the part of the index that the batch already has.
   const taken = locked.filter(({ progress: { next } }) => next !== null && next >= from && next <= now);
-  return { taken, searchedThrough: found[OUT_OF_TURN - 1]?.crowdRank === 0 ? undefined : now };
+  // A span that has been emptied costs nothing to search again, and a trigger may yet be stored with a time in it.
+  return { taken, searchedThrough: found[OUT_OF_TURN - 1]?.crowdRank ? now : undefined };
 }

@@ -1,6 +1,8 @@
 import type { Run } from "../../domain/run.ts";
-import { isLimited, isPaused } from "../../domain/settings.ts";
+import { isPaused, isUnderLimit } from "../../domain/settings.ts";
+import { inTurnsOfTenants } from "../../domain/tenant-turns.ts";
 import type { Trigger } from "../../domain/trigger.ts";
+import type { Owner } from "../crowd-ranks.ts";
 import { type Assignment, batchSizeOf } from "../dispatch/assignment.ts";
 import { claimQueuedRuns } from "../dispatch/claim.ts";
 import type { TurnResult } from "../dispatch/dispatcher.ts";
@@ -58,11 +60,11 @@ export async function runPass(tx: Transaction, plan: PassPlan, assignment: Assig
   // A new run starts at once, which saves a write, unless it must queue behind a pause, a limit or older runs.
   const settings = await tx.settings();
   const waiting = new Set([...plan.waitingHandlers, ...nextClaims.keys()]);
-  const mayStart = (handler: string) =>
-    !isPaused(settings, handler) && !isLimited(settings.handlers.get(handler)) && !waiting.has(handler);
+  const mayStart = (owner: Owner) =>
+    !isPaused(settings, owner.handler) && !isUnderLimit(settings, owner) && !waiting.has(owner.handler);
   const start = (runs: Run[]) => {
-    for (const run of runs)
-      if (run.state === "QUEUED" && mayStart(run.handler)) assignment.offer(run, firer.jobOf(run));
+    for (const run of inTurnsOfTenants(runs))
+      if (run.state === "QUEUED" && mayStart(run)) assignment.offer(run, firer.jobOf(run));
   };
   const free: Trigger[] = [];
   for (const trigger of due) {
@@ -75,7 +77,7 @@ export async function runPass(tx: Transaction, plan: PassPlan, assignment: Assig
   const acquiredTimes: number[] = [];
   for (const trigger of found.soon) {
     const job = commitsAhead ? firer.jobOf(trigger) : undefined;
-    if (job && mayStart(job.handler) && assignment.offerAhead(job, () => firer.fireAhead(trigger))) continue;
+    if (job && mayStart(job) && assignment.offerAhead(job, () => firer.fireAhead(trigger))) continue;
     tx.triggers.put(trigger.id, trigger, { ...trigger, state: "ACQUIRED", acquiredBy: tx.context.name });
     acquiredTimes.push(trigger.progress.next ?? tx.now);
   }
@@ -83,7 +85,7 @@ export async function runPass(tx: Transaction, plan: PassPlan, assignment: Assig
   const { now, changedRuns } = tx;
   const { broken } = firer;
   const { metInbox } = assignment;
-  const didWork = changedRuns || broken.length + acquiredTimes.length > 0;
+  const didWork = changedRuns || assignment.postponedTenants || broken.length + acquiredTimes.length > 0;
   const size = claimed + due.length + found.soon.length;
   const firedAllAcquired = earlier.foundAll;
   return {

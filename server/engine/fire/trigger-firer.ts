@@ -30,7 +30,7 @@ export class TriggerFirer {
         [...due, ...soon].map(({ spec }) => spec.timing.calendar),
       ),
     ]);
-    for (const { id, handler } of jobs.values()) tx.handlers.set(id, handler);
+    for (const job of jobs.values()) tx.owners.set(job.id, job);
     const mayFire = [...due, ...soon.filter(({ jobId }) => !withRuns.has(jobId))];
     const exclusive = jobIdsOf(mayFire).filter((id) => (jobs.get(id)?.policy.overlap ?? "allow") !== "allow");
     const locked = await tryLockJobs(tx, exclusive);

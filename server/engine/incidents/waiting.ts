@@ -11,6 +11,7 @@ import {
   findQueues,
   findRunsPastOwnGrace,
   findRunsReadyBy,
+  findTenantRunsReadyBy,
   findWideResumes,
   type Queue,
 } from "../../store/incidents/waiting-runs.ts";
@@ -50,18 +51,22 @@ export class WaitingSearch {
   async #searchQueue(queue: Queue): Promise<RunSign[]> {
     const { db, clock } = this.#context;
     const now = clock.now();
-    const readyBy = (graceMs: number) => (page: SearchPage) => findRunsReadyBy(db, queue, now - graceMs, page);
     const signs: RunSign[] = [];
-    if (queue.oldestDueTime <= now - DEFAULT_GRACE_MS) {
-      signs.push(...(await this.#look(queue, "default", SAMPLE, readyBy(DEFAULT_GRACE_MS))));
-    }
-    const shortest = queue.shortestGraceMs ?? Infinity;
-    if (queue.oldestDueTime <= now - shortest) {
+    const look = async (name: string, size: number, read: (page: SearchPage) => Promise<SearchResult<Run>>) =>
+      signs.push(...(await this.#look(queue, name, size, read)));
+    const waitMs = now - (queue.oldestDueTime ?? Infinity);
+    const lookForWaitsOf = async (name: string, graceMs: number) => {
+      if (waitMs >= graceMs) await look(name, SAMPLE, (page) => findRunsReadyBy(db, queue, now - graceMs, page));
+      // No index gives the oldest run among all tenants, so their runs are looked over in turn.
+      if (queue.hasTenants)
+        await look(`${name} of tenants`, SAMPLE, (page) => findTenantRunsReadyBy(db, queue, now - graceMs, page));
+    };
+    await lookForWaitsOf("default", DEFAULT_GRACE_MS);
+    const longestWaitMs = queue.hasTenants ? now : waitMs;
+    if (queue.shortestGraceMs !== null && longestWaitMs >= queue.shortestGraceMs) {
       // The first finds a few jobs with a short grace among many runs, and the second a few runs among many such jobs.
-      signs.push(
-        ...(await this.#look(queue, "jobs", OWN_GRACES_PER_PASS, (page) => findRunsPastOwnGrace(db, queue, now, page))),
-      );
-      signs.push(...(await this.#look(queue, "shortest", SAMPLE, readyBy(shortest))));
+      await look("jobs", OWN_GRACES_PER_PASS, (page) => findRunsPastOwnGrace(db, queue, now, longestWaitMs, page));
+      await lookForWaitsOf("shortest", queue.shortestGraceMs);
     }
     return signs;
   }
@@ -83,10 +88,7 @@ export class WaitingSearch {
     return signs;
   }
 
-  async #judge(
-    { namespace, handler, oldestDueTime }: Queue,
-    runs: Run[],
-  ): Promise<{ signs: RunSign[]; hasOverdue: boolean }> {
+  async #judge({ namespace, handler }: Queue, runs: Run[]): Promise<{ signs: RunSign[]; hasOverdue: boolean }> {
     const { db, clock, startTime } = this.#context;
     const sign = (run: Run, since: number, reason = ""): RunSign => ({ type: "waiting", run, since, reason });
     const troubles = await findTroubles(db, new Set(runs.map((run) => run.jobId)));
@@ -100,7 +102,7 @@ export class WaitingSearch {
     const successes = new Map(
       (await findLatestSuccesses(db, [...jobIds])).map(({ jobId, endTime }) => [jobId, endTime]),
     );
-    const resumes = await findWideResumes(db, namespace, oldestDueTime);
+    const resumes = await findWideResumes(db, namespace, Math.min(...unknown.map((run) => run.dueTime)));
     const isWatched = (await findWatchedSince(db, namespace, [handler])).has(handler);
     const reason = isWatched ? `handler ${handler} has had no room for it` : `no worker is watching handler ${handler}`;
     const now = clock.now();
@@ -120,6 +122,9 @@ export class WaitingSearch {
 /** A run keeps its due time through a pause or an interrupted attempt, and may be scheduled for a time long past. */
 function readySince(run: Run, job: JobHealth, resumes: Map<string, number>): number {
   const groups = [job.key, run.detail.triggerKey ?? job.key].map(({ group }) => `group ${group}`);
-  const resumed = ["all", "namespace", `handler ${run.handler}`, ...groups].map((subject) => resumes.get(subject) ?? 0);
+  const tenants = run.tenant === undefined ? [] : [`tenant ${run.tenant}`];
+  const resumed = ["all", "namespace", `handler ${run.handler}`, ...groups, ...tenants].map(
+    (subject) => resumes.get(subject) ?? 0,
+  );
   return Math.max(run.dueTime, run.detail.attempts?.at(-1)?.endTime ?? 0, job.editedTime, ...resumed);
 }

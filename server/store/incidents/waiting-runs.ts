@@ -10,7 +10,9 @@ import { findRuns } from "../runs.ts";
 export interface Queue {
   namespace: string;
   handler: string;
-  oldestDueTime: number;
+  /** Of the runs with no tenant. */
+  oldestDueTime: number | null;
+  hasTenants: 1 | null;
   /** The shortest that any job of the handler has set. */
   shortestGraceMs: number | null;
   isPaused: boolean;
@@ -23,17 +25,21 @@ export async function findQueues(session: Session, { after = [], size }: SearchP
     table: "DETENT_RUNS",
     index: "IDX_RUNS_QUEUE",
     ranges: [sql`STATE = 'QUEUED'`],
-    order: ["SCHED_NAME", "HANDLER", "DUE_TIME"],
+    order: ["SCHED_NAME", "HANDLER"],
   };
+  const queued = sql`DETENT_RUNS r ${use("IDX_RUNS_QUEUE")}
+    WHERE r.STATE = 'QUEUED' AND r.SCHED_NAME = q.namespace AND r.HANDLER = q.handler`;
   const query = sql<Omit<Queue, "isPaused"> & { RUNS: number; PAUSED_TIME: number | null }>`
-    SELECT q.*, (
+    SELECT q.*,
+      (SELECT r.DUE_TIME FROM ${queued} AND r.TENANT = '' ORDER BY r.SCHED_NAME, r.HANDLER, r.TENANT, r.DUE_TIME LIMIT 1) AS oldestDueTime,
+      (SELECT 1 FROM DETENT_TENANT_QUEUES t WHERE t.SCHED_NAME = q.namespace AND t.HANDLER = q.handler LIMIT 1) AS hasTenants, (
         SELECT GRACE FROM DETENT_GRACES g ${use("IDX_GRACES_HANDLER")} WHERE g.SCHED_NAME = q.namespace AND g.HANDLER = q.handler
         ORDER BY g.SCHED_NAME, g.HANDLER, g.GRACE LIMIT 1) AS shortestGraceMs,
       COALESCE(
         (SELECT PAUSED_TIME FROM DETENT_NAMESPACES n WHERE n.SCHED_NAME = q.namespace),
         (SELECT PAUSED_TIME FROM DETENT_HANDLERS h WHERE h.SCHED_NAME = q.namespace AND h.HANDLER = q.handler)) AS PAUSED_TIME
     FROM (
-      SELECT SCHED_NAME AS namespace, HANDLER AS handler, MIN(DUE_TIME) AS oldestDueTime, COUNT(*) AS RUNS
+      SELECT SCHED_NAME AS namespace, HANDLER AS handler, COUNT(*) AS RUNS
       FROM ${nextKeys(session, path, after, size)}
       GROUP BY SCHED_NAME, HANDLER) q
     ORDER BY q.namespace, q.handler`;
@@ -41,7 +47,7 @@ export async function findQueues(session: Session, { after = [], size }: SearchP
   const last = found.reduce((sum, queue) => sum + Number(queue.RUNS), 0) === size ? found.at(-1) : undefined;
   return {
     found: found.map((queue) => ({ ...queue, isPaused: queue.PAUSED_TIME !== null })),
-    next: last && [last.namespace, last.handler, Number.MAX_SAFE_INTEGER],
+    next: last && [last.namespace, last.handler],
   };
 }
 
@@ -49,7 +55,7 @@ export async function findQueues(session: Session, { after = [], size }: SearchP
 const TIES_READ = 5000;
 
 /**
- * The runs that were ready by a time, from the back of the queue, so that those which will start last come first.
+ * The runs with no tenant that were ready by a time, from the back of the queue, so that those which will start last come first.
  * MySQL would sort the whole range to order it by more than DUE_TIME, so a position is a due time and a count of its runs.
  */
 export async function findRunsReadyBy(
@@ -61,7 +67,7 @@ export async function findRunsReadyBy(
   const [dueTime = time, offset = 0] = (after ?? []) as number[];
   const query = sql<{ RUN_SEQ: number; DUE_TIME: number }>`
     SELECT RUN_SEQ, DUE_TIME FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_QUEUE")}
-    WHERE STATE = 'QUEUED' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND DUE_TIME <= ${dueTime}
+    WHERE STATE = 'QUEUED' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND TENANT = '' AND DUE_TIME <= ${dueTime}
     ORDER BY DUE_TIME DESC LIMIT ${sql.lit(size)} OFFSET ${sql.lit(offset)}`;
   const page = await rows(session, query);
   const runs = await findRuns(
@@ -74,17 +80,42 @@ export async function findRunsReadyBy(
   return { found: [...runs.values()], next: ties < TIES_READ ? [last, ties] : [last - 1, 0] };
 }
 
+/** How many of tenants' runs one search looks over. */
+const TENANT_RUNS_READ = 2000;
+
+/** The runs of the next tenants that were ready by a time. The next page skips the rest of the last one's runs. */
+export async function findTenantRunsReadyBy(
+  session: Session,
+  { namespace, handler }: Queue,
+  time: number,
+  { after, size }: SearchPage,
+): Promise<SearchResult<Run>> {
+  const query = sql<{ RUN_SEQ: number; TENANT: string; DUE_TIME: number }>`
+    SELECT RUN_SEQ, TENANT, DUE_TIME FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_QUEUE")}
+    WHERE STATE = 'QUEUED' AND SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND TENANT > ${after?.[0] ?? ""}
+    ORDER BY TENANT, DUE_TIME LIMIT ${sql.lit(TENANT_RUNS_READ)}`;
+  const page = await rows(session, query);
+  const ready = page.filter((row) => row.DUE_TIME <= time).slice(0, size);
+  const runs = await findRuns(
+    session,
+    ready.map((row) => row.RUN_SEQ),
+  );
+  const last = ready[size - 1] ?? page[TENANT_RUNS_READ - 1];
+  return { found: [...runs.values()], next: last && [last.TENANT] };
+}
+
 /** Among a page of the handler's jobs that have a grace of their own, a run of each that has been ready for that long. */
 export async function findRunsPastOwnGrace(
   session: Session,
-  { namespace, handler, oldestDueTime }: Queue,
+  { namespace, handler }: Queue,
   now: number,
+  longestWaitMs: number,
   { after = [], size }: SearchPage,
 ): Promise<SearchResult<Run>> {
   const path: IndexPath = {
     table: "DETENT_GRACES",
     index: "IDX_GRACES_HANDLER",
-    ranges: [sql`SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND GRACE <= ${now - oldestDueTime}`],
+    ranges: [sql`SCHED_NAME = ${namespace} AND HANDLER = ${handler} AND GRACE <= ${longestWaitMs}`],
     order: ["GRACE", "JOB_ID"],
   };
   const keys = nextKeys(session, path, after, size);

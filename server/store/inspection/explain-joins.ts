@@ -2,7 +2,8 @@
 //
 //   j  the job                 r  a live run        h  an ended run, or a record of skips
 //   n  its namespace           t  a trigger         e  an edit that dropped a fire time
-//   s  its handler's settings  g  a paused group
+//   s  its handler's settings  g  a paused group    p  its tenant's pause
+//   q  the live run's tenant's queue
 
 import { sql } from "kysely";
 import { NODE_EXPIRY_MS } from "../../domain/node.ts";
@@ -120,6 +121,8 @@ export function joins(focus: Focus): string {
     LEFT JOIN DETENT_HISTORY h ON h.JOB_ID = j.JOB_ID AND ${focus.ended}
     LEFT JOIN DETENT_EDITS e ON e.JOB_ID = j.JOB_ID AND ${focus.edit}
     LEFT JOIN DETENT_HANDLERS s ON s.SCHED_NAME = j.SCHED_NAME AND s.HANDLER = ${HANDLER}
+    LEFT JOIN DETENT_PAUSED_TENANTS p ON p.SCHED_NAME = j.SCHED_NAME AND p.TENANT = j.TENANT
+    LEFT JOIN DETENT_TENANT_QUEUES q ON q.SCHED_NAME = j.SCHED_NAME AND q.HANDLER = r.HANDLER AND q.TENANT = r.TENANT
     LEFT JOIN DETENT_GROUPS g ON g.SCHED_NAME = j.SCHED_NAME
       AND g.GROUP_NAME = COALESCE(${pausedGroup("j.JOB_GROUP")}, ${pausedGroup("t.TRIGGER_GROUP")})`;
 }
@@ -141,5 +144,6 @@ export function clusterFacts(focus: Focus) {
     /** A watcher's capacity is shared by all its handlers. */
     inUse: `(SELECT COUNT(*) ${executing} AND x.WATCHER_ID IN (SELECT w.WATCHER_ID FROM ${watchers}))`,
     executing: `(SELECT COUNT(*) ${executing} AND x.HANDLER = ${HANDLER})`,
+    executingOfTenant: `(SELECT COUNT(*) ${executing} AND x.HANDLER = r.HANDLER AND x.TENANT = r.TENANT)`,
   };
 }

@@ -19,11 +19,12 @@ export interface FailureCounts {
 const TESTED_PER_STATE = 50_000;
 
 export async function countFailures(session: Session, filter: RunFilter): Promise<FailureCounts> {
-  const { namespace, jobKey, group, handler, states, endedFrom = 0 } = filter;
+  const { namespace, jobKey, group, handler, tenant, states, endedFrom = 0 } = filter;
   const { use, expressions } = session.dialect;
   const endedBefore = Math.min(filter.endedBefore ?? Infinity, (await readNow(session)) + 1);
   const matches = allOf([
     equals("h.HANDLER", handler),
+    equals("h.TENANT", tenant),
     equals("j.JOB_GROUP", group),
     equals("j.JOB_GROUP", jobKey?.group),
     equals("j.JOB_NAME", jobKey?.name),
@@ -33,7 +34,7 @@ export async function countFailures(session: Session, filter: RunFilter): Promis
       SELECT COUNT(*) AS tested, COUNT(CASE WHEN ${matches} THEN 1 END) AS matching,
         COUNT(CASE WHEN ${matches} AND h.LIFE >= j.FIRST_LIFE AND h.STOP_REASON IS NULL THEN 1 END) AS standing
       FROM (
-        SELECT JOB_ID, LIFE, HANDLER, ${sql.raw(expressions.jsonText("DETAIL", "stop.reason"))} AS STOP_REASON
+        SELECT JOB_ID, LIFE, HANDLER, TENANT, ${sql.raw(expressions.jsonText("DETAIL", "stop.reason"))} AS STOP_REASON
         FROM DETENT_HISTORY ${use("IDX_HISTORY_END")}
         WHERE SCHED_NAME = ${namespace} AND STATE = ${state} AND END_TIME >= ${endedFrom} AND END_TIME < ${endedBefore}
         ORDER BY END_TIME DESC LIMIT ${sql.lit(TESTED_PER_STATE)}) h

@@ -1,4 +1,4 @@
-// The pauses that hold a job from outside it: those of its groups, its handler and its namespace.
+// The pauses that hold a job from outside it: those of its groups, its tenant, its handler and its namespace.
 
 import { sql } from "kysely";
 import type { Stamp } from "../../domain/job.ts";
@@ -6,9 +6,10 @@ import { decodePause } from "../columns.ts";
 import { idList, rows, type Session, textList } from "../database.ts";
 import { findGroups } from "../groups.ts";
 import type { PauseColumns } from "../tables.ts";
+import { findPausedTenants } from "../tenants.ts";
 
 export interface Hold {
-  scope: "group" | "handler" | "namespace";
+  scope: "group" | "tenant" | "handler" | "namespace";
   name: string;
   paused: Stamp;
 }
@@ -22,9 +23,12 @@ export interface Holdable {
 /** The holds on each of `subjects`, in their order. */
 export async function findHolds(session: Session, namespace: string, subjects: Holdable[]): Promise<Hold[][]> {
   if (subjects.length === 0) return [];
-  const jobs = sql<{ JOB_ID: number; HANDLER: string }>`
-    SELECT JOB_ID, HANDLER FROM DETENT_JOBS WHERE JOB_ID IN ${idList(subjects.map(({ jobId }) => jobId))}`;
-  const handlerOf = new Map((await rows(session, jobs)).map((row) => [row.JOB_ID, row.HANDLER]));
+  const jobs = sql<{ JOB_ID: number; HANDLER: string; TENANT: string | null }>`
+    SELECT JOB_ID, HANDLER, TENANT FROM DETENT_JOBS WHERE JOB_ID IN ${idList(subjects.map(({ jobId }) => jobId))}`;
+  const found = await rows(session, jobs);
+  const handlerOf = new Map(found.map((row) => [row.JOB_ID, row.HANDLER]));
+  const tenantOf = new Map(found.map((row) => [row.JOB_ID, row.TENANT ?? undefined]));
+  const tenants = await findPausedTenants(session, namespace, [...tenantOf.values()]);
   const handlers = sql<PauseColumns & { HANDLER: string }>`
     SELECT HANDLER, PAUSED_BY, PAUSED_TIME FROM DETENT_HANDLERS
     WHERE SCHED_NAME = ${namespace} AND HANDLER IN ${textList(new Set(["", ...handlerOf.values()]))}`;
@@ -37,8 +41,10 @@ export async function findHolds(session: Session, namespace: string, subjects: H
     paused ? [{ scope, name, paused }] : [];
   return subjects.map((subject) => {
     const handler = handlerOf.get(subject.jobId) ?? "";
+    const tenant = tenantOf.get(subject.jobId) ?? "";
     return [
       ...[...new Set(subject.groups)].flatMap((group) => hold("group", group, groups.get(group)?.paused)),
+      ...hold("tenant", tenant, tenants.get(tenant)),
       ...hold("handler", handler, pauseOf.get(handler)),
       ...hold("namespace", namespace, namespacePause),
     ];

@@ -26,6 +26,7 @@ export interface JobFilter {
   namespace: string;
   group?: string;
   handler?: string;
+  tenant?: string;
   namePrefix?: string;
   /** The beginning of a name, or of "GROUP/NAME". */
   search?: string;
@@ -46,6 +47,7 @@ export async function getJob(session: Session, namespace: string, key: Key): Pro
 
 /** In the order of the index that narrows the search most. */
 export async function* listJobs(session: Session, filter: JobFilter, page: PageRequest): Listing<ListedJob> {
+  if (filter.search === undefined && filter.tenant !== undefined) return yield* listJobsOfTenant(session, filter, page);
   if (filter.search !== undefined || filter.ended) return yield* searchJobs(session, filter, page);
   const { namespace, group, handler, namePrefix, withData } = filter;
   const own = sql`SCHED_NAME = ${namespace}`;
@@ -86,12 +88,40 @@ export async function* listJobs(session: Session, filter: JobFilter, page: PageR
   return yield* listFrom(session, [{ ...source, index: "PRIMARY", ranges, keep: [] }], { ...page, after: stoppedAt });
 }
 
+/** In the order in which they were first stored. */
+function listJobsOfTenant(session: Session, filter: JobFilter, page: PageRequest): Listing<ListedJob> {
+  const { namespace, tenant, group, handler, namePrefix, ended, withData } = filter;
+  const live = jobIsLive(session, "j");
+  const matches = allOf([
+    equals("JOB_GROUP", group),
+    equals("HANDLER", handler),
+    namePrefix === undefined ? undefined : beginsWith("JOB_NAME", namePrefix),
+    ended ? sql`NOT ${live}` : live,
+  ]);
+  const source: ListingSource<ListedJob> = {
+    table: "DETENT_TENANT_JOBS",
+    index: "IDX_TENANT_JOBS",
+    ranges: [sql`SCHED_NAME = ${namespace} AND TENANT = ${tenant}`],
+    order: ["JOB_ID"],
+    keep: [sql`(SELECT ${matches} FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID)`],
+    load: loadBy("JOB_ID", (ids: number[]) => (ended ? findEndedJobs : findLiveJobs)(session, ids, withData)),
+    weigh: jobWeigher(session, withData),
+  };
+  return listFrom(session, [source], page);
+}
+
 /** First the jobs that a search names with their group, then those whose name begins so, then those whose group does. */
 function searchJobs(session: Session, filter: JobFilter, page: PageRequest): Listing<ListedJob> {
-  const { namespace, group, handler, ended, withData, search = "", namePrefix = search } = filter;
+  const { namespace, group, handler, tenant, ended, withData, search = "", namePrefix = search } = filter;
   const own = sql`SCHED_NAME = ${namespace}`;
   const live = jobIsLive(session, "x");
-  const keep = [own, equals("JOB_GROUP", group), equals("HANDLER", handler), ended ? sql`NOT ${live}` : live];
+  const keep = [
+    own,
+    equals("JOB_GROUP", group),
+    equals("HANDLER", handler),
+    equals("TENANT", tenant),
+    ended ? sql`NOT ${live}` : live,
+  ];
   const rangesOf = (keys: Condition) =>
     (ended ? [0, 1] : [0]).flatMap((deleted) =>
       [0, 1].map((durable) => sql`${own} AND IS_DELETED = ${deleted} AND IS_DURABLE = ${durable} AND ${keys}`),

@@ -1,8 +1,8 @@
 // How the runs of some jobs or handlers have fared lately. Every read here stops after a fixed number of rows.
 
-import { type RawBuilder, sql } from "kysely";
+import { sql } from "kysely";
 import type { EndedState, LiveState, Occurrence } from "../../domain/run.ts";
-import { rows, type Session, textList } from "../database.ts";
+import { rows, rowsOfAll, type Session, textList } from "../database.ts";
 
 export interface RecentRun extends Occurrence {
   state: LiveState | EndedState;
@@ -26,18 +26,6 @@ const HISTORY_READ_PER_JOB = 60;
 const LIVE_RUNS_READ_PER_HANDLER = 100;
 const HISTORY_READ_PER_STATE = 2000;
 const LATELY_MS = 86_400_000;
-/** SQLite allows 500 parts in a compound SELECT. */
-const PARTS_PER_STATEMENT = 200;
-
-/** The rows of many small queries, each with its own ORDER BY and LIMIT, in few statements. */
-async function rowsOfAll<Row>(session: Session, queries: RawBuilder<unknown>[]): Promise<Row[]> {
-  const found: Row[] = [];
-  for (let from = 0; from < queries.length; from += PARTS_PER_STATEMENT) {
-    const parts = queries.slice(from, from + PARTS_PER_STATEMENT).map((query) => sql`SELECT * FROM (${query}) part`);
-    found.push(...(await rows(session, sql<Row>`${sql.join(parts, sql` UNION ALL `)}`)));
-  }
-  return found;
-}
 
 /** 1 for a live run of which an attempt has failed or timed out. A snooze is no failure. */
 const isRetrying = ({ dialect }: Session) =>
@@ -91,7 +79,7 @@ export async function findHandlerOutcomes(
     SELECT ${sql.lit(handlers.indexOf(handler))} AS place, COALESCE(SUM(RETRYING), 0) AS count FROM (
       SELECT ${isRetrying(session)} AS RETRYING FROM DETENT_RUNS ${session.dialect.use("IDX_RUNS_QUEUE")}
       WHERE STATE = ${state} AND SCHED_NAME = ${namespace} AND HANDLER = ${handler}
-      ORDER BY DUE_TIME DESC LIMIT ${sql.lit(LIVE_RUNS_READ_PER_HANDLER)}) latest`;
+      ORDER BY TENANT DESC, DUE_TIME DESC LIMIT ${sql.lit(LIVE_RUNS_READ_PER_HANDLER)}) latest`;
   const queries = handlers.flatMap((handler) => [retrying(handler, "QUEUED"), retrying(handler, "EXECUTING")]);
   const retries = Map.groupBy(await rowsOfAll<{ place: number; count: number }>(session, queries), (row) => row.place);
   const failures = Map.groupBy(await countLatelyEnded(session, namespace, FAILED_STATES), (row) => row.handler);

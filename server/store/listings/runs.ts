@@ -29,6 +29,7 @@ export interface RunFilter {
   jobKey?: Key;
   group?: string;
   handler?: string;
+  tenant?: string;
   /** Any state when empty. */
   states: (LiveState | EndedState)[];
   /** Inclusive. With either bound, live runs are left out. */
@@ -52,7 +53,7 @@ export async function getRun(session: Session, namespace: string, run: Occurrenc
 
 /** Live runs, then ended ones: a job's by scheduled time, and otherwise by end time, newest first. */
 export async function* listRuns(session: Session, filter: RunFilter, page: PageRequest): Listing<ListedRun> {
-  const { namespace, jobKey, group, handler, states, endedFrom, endedBefore } = filter;
+  const { namespace, jobKey, group, handler, tenant, states, endedFrom, endedBefore } = filter;
   const isWanted = (state: LiveState | EndedState) => states.length === 0 || states.includes(state);
   const inTime =
     (endedFrom ?? endedBefore) === undefined
@@ -60,7 +61,7 @@ export async function* listRuns(session: Session, filter: RunFilter, page: PageR
       : sql`END_TIME >= ${endedFrom ?? Number.MIN_SAFE_INTEGER} AND END_TIME < ${endedBefore ?? Number.MAX_SAFE_INTEGER}`;
   const [liveStates, endedStates] = [inTime ? [] : LIVE_STATES.filter(isWanted), ENDED_STATES.filter(isWanted)];
   if (liveStates.length + endedStates.length === 0) return undefined;
-  const handled = equals("HANDLER", handler);
+  const [handled, ofTenant] = [equals("HANDLER", handler), equals("TENANT", tenant)];
   const grouped =
     group === undefined ? undefined : sql`(SELECT JOB_GROUP FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID) = ${group}`;
 
@@ -70,7 +71,7 @@ export async function* listRuns(session: Session, filter: RunFilter, page: PageR
     const [job] = await findJobsByKey(session, namespace, [jobKey]);
     if (!job || (group ?? jobKey.group) !== jobKey.group) return undefined;
     const ranges = [sql`JOB_ID = ${job.id}`];
-    const keep = [handled, sql`STATE IN ${textList([...liveStates, ...endedStates])}`];
+    const keep = [handled, ofTenant, sql`STATE IN ${textList([...liveStates, ...endedStates])}`];
     live = [{ index: "IDX_RUNS_JOB", ranges, order: ["RUN_SEQ DESC"], keep }];
     ended = {
       index: "PRIMARY",
@@ -83,15 +84,21 @@ export async function* listRuns(session: Session, filter: RunFilter, page: PageR
     const inState = (state: string) => sql`STATE = ${state} AND SCHED_NAME = ${namespace}`;
     live = liveStates.map((state) => ({
       index: "IDX_RUNS_QUEUE",
-      ranges: [allOf([inState(state), handled])],
-      order: [...(handled ? [] : ["HANDLER"]), "DUE_TIME", "PRIORITY DESC", "RUN_SEQ"],
-      keep: [grouped],
+      ranges: [allOf([inState(state), handled, handled && ofTenant])],
+      order: [
+        ...(handled ? [] : ["HANDLER"]),
+        ...(handled && ofTenant ? [] : ["TENANT"]),
+        "DUE_TIME",
+        "PRIORITY DESC",
+        "RUN_SEQ",
+      ],
+      keep: [grouped, ofTenant],
     }));
     ended = {
       index: "IDX_HISTORY_END",
       ranges: endedStates.map((state) => allOf([inState(state), inTime])),
       order: ["END_TIME DESC", "JOB_ID DESC", "SCHED_TIME DESC", "TRIGGER_ID DESC"],
-      keep: [handled, grouped],
+      keep: [handled, grouped, ofTenant],
     };
   }
 

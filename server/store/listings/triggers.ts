@@ -15,6 +15,7 @@ export interface TriggerFilter {
   /** The job's. */
   group?: string;
   handler?: string;
+  tenant?: string;
   state?: TriggerState;
   /** Inclusive. */
   nextFrom?: number;
@@ -27,9 +28,10 @@ const STATES: TriggerState[] = ["WAITING", "ACQUIRED", "BLOCKED", "PAUSED", "COM
 /** Sorting the triggers of this many jobs is quicker than looking for them among all the others. */
 const FEW_JOBS = 1000;
 
-/** The tests of a filter's group and handler, on a row `x` of QRTZ_TRIGGERS. */
-export function triggerMatches({ group, handler }: TriggerFilter): (Condition | undefined)[] {
-  return [equals("JOB_GROUP", group), equals("(SELECT HANDLER FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID)", handler)];
+/** The tests of a filter's group, handler and tenant, on a row `x` of QRTZ_TRIGGERS. */
+export function triggerMatches({ group, handler, tenant }: TriggerFilter): (Condition | undefined)[] {
+  const ofJob = (column: string) => `(SELECT ${column} FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID)`;
+  return [equals("JOB_GROUP", group), equals(ofJob("HANDLER"), handler), equals(ofJob("TENANT"), tenant)];
 }
 
 /** Soonest first. Those that will not fire again come last. */
@@ -45,7 +47,7 @@ export async function* listTriggers(session: Session, filter: TriggerFilter, pag
     table: "QRTZ_TRIGGERS",
     index: jobIds ? "PRIMARY" : "IDX_TRIGGERS_DUE",
     ranges: ranges.map((range) => allOf([range, when])),
-    order: [...order, "PRIORITY DESC", "CROWD_RANK", "JOB_ID", "TRIGGER_ID"],
+    order: [...order, "FIRE_PRIORITY DESC", "CROWD_RANK", "JOB_ID", "TRIGGER_ID"],
     keep: [...triggerMatches(filter), triggerIsLive(session, "x")],
     async load(keys) {
       const refs = keys.map((key) => ({ jobId: Number(key.JOB_ID), id: Number(key.TRIGGER_ID) }));
@@ -70,16 +72,16 @@ function rowlessTriggers(
   filter: TriggerFilter,
   jobIds: number[] | undefined,
 ): ListingSource<Trigger> {
-  const { namespace, group, handler } = filter;
+  const { namespace, group, handler, tenant } = filter;
   const path = jobIds
     ? { index: "IDX_RUNS_JOB", ranges: [sql`JOB_ID IN ${idList(jobIds)}`], order: ["JOB_ID", "RUN_SEQ"] }
     : {
         index: "IDX_RUNS_QUEUE",
         ranges: LIVE_STATES.map((state) => sql`STATE = ${state} AND SCHED_NAME = ${namespace}`),
-        order: ["HANDLER", "DUE_TIME", "PRIORITY DESC", "RUN_SEQ"],
+        order: ["HANDLER", "TENANT", "DUE_TIME", "PRIORITY DESC", "RUN_SEQ"],
       };
   const isOneShotOfJob = sql`(
-    SELECT ONE_SHOT_ID FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID AND ${allOf([equals("JOB_GROUP", group), equals("j.HANDLER", handler)])}
+    SELECT ONE_SHOT_ID FROM DETENT_JOBS j WHERE j.JOB_ID = x.JOB_ID AND ${allOf([equals("JOB_GROUP", group), equals("j.HANDLER", handler), equals("j.TENANT", tenant)])}
   ) = x.TRIGGER_ID`;
   const load = loadBy("RUN_SEQ", async (seqs: number[]) => {
     const runs = [...(await findRuns(session, seqs)).values()];
@@ -96,16 +98,17 @@ function rowlessTriggers(
   return { table: "DETENT_RUNS", ...path, keep: [isOneShotOfJob], load };
 }
 
-/** The jobs of the filter's group or handler, if either has few. */
+/** The jobs of the filter's tenant, group or handler, if any has few. */
 export async function findFewJobs(session: Session, filter: TriggerFilter): Promise<number[] | undefined> {
   const narrowings = [
-    ["IDX_JOBS_GROUP", sql`IS_DELETED = 0 AND IS_DURABLE IN (0, 1)`, equals("JOB_GROUP", filter.group)],
-    ["IDX_JOBS_HANDLER", sql`ENDED_TIME = 0`, equals("HANDLER", filter.handler)],
+    ["DETENT_TENANT_JOBS", "IDX_TENANT_JOBS", sql`1 = 1`, equals("TENANT", filter.tenant)],
+    ["DETENT_JOBS", "IDX_JOBS_GROUP", sql`IS_DELETED = 0 AND IS_DURABLE IN (0, 1)`, equals("JOB_GROUP", filter.group)],
+    ["DETENT_JOBS", "IDX_JOBS_HANDLER", sql`ENDED_TIME = 0`, equals("HANDLER", filter.handler)],
   ] as const;
-  for (const [index, mayLive, condition] of narrowings) {
+  for (const [table, index, mayLive, condition] of narrowings) {
     if (!condition) continue;
     const query = sql<{ JOB_ID: number }>`
-      SELECT JOB_ID FROM DETENT_JOBS ${session.dialect.use(index)}
+      SELECT JOB_ID FROM ${sql.raw(table)} ${session.dialect.use(index)}
       WHERE SCHED_NAME = ${filter.namespace} AND ${mayLive} AND ${condition} LIMIT ${sql.lit(FEW_JOBS + 1)}`;
     const found = await rows(session, query);
     if (found.length <= FEW_JOBS) return found.map((row) => row.JOB_ID);

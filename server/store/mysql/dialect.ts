@@ -54,8 +54,11 @@ export async function mysqlDialect(url: string): Promise<Dialect> {
       JSON_TABLE(${JSON.stringify(keys)}, '$[*]' COLUMNS (KEY_GROUP ${keyType} PATH '$[0]', KEY_NAME ${keyType} PATH '$[1]')) k
       STRAIGHT_JOIN`,
     insertIgnore: "INSERT IGNORE",
+    keepLeast: (column) => `ON DUPLICATE KEY UPDATE ${column} = LEAST(${column}, VALUES(${column}))`,
     bulkValues,
     bulkUpdate,
+    deleteByKey: (table, where) =>
+      sql`DELETE ${sql.table(table)} FROM ${sql.table(table)} FORCE INDEX (PRIMARY) WHERE ${where}`,
     deleteSome: (table, _, where, limit) => sql`DELETE FROM ${sql.table(table)} WHERE ${where} LIMIT ${limit}`,
     statementBytes: packetLength(server.maxPacketBytes),
     tableNames: sql`SELECT TABLE_NAME AS NAME FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()`,

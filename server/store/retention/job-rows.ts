@@ -9,6 +9,7 @@ const KINDS = {
   liveRun: ["DETENT_RUNS", "IDX_RUNS_JOB", "TRUE"],
   endedRun: ["DETENT_HISTORY", "PRIMARY", "TRUE"],
   mark: ["DETENT_MARKS", "PRIMARY", "TRUE"],
+  tenant: ["DETENT_TENANT_JOBS", "PRIMARY", "TRUE"],
   durableJob: ["DETENT_JOBS", "PRIMARY", "IS_DURABLE = 1"],
 } as const;
 

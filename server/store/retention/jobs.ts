@@ -50,7 +50,7 @@ export async function findJobsToStamp(session: Session, page: SearchPage, limit:
 
 /** Deletes those of the jobs that can be forgotten. Run it under JOB_ACCESS, without which a job could gain a row. */
 export async function forgetJobs(tx: Session, ids: number[], cutoff: number): Promise<void> {
-  const mayHaveRows = await jobsThatMayHaveRows(tx, ids, ["trigger", "liveRun", "endedRun", "mark"]);
+  const mayHaveRows = await jobsThatMayHaveRows(tx, ids, ["trigger", "liveRun", "endedRun", "mark", "tenant"]);
   const { bare, others } = Object.groupBy(new Set(ids), (id) => (mayHaveRows.has(id) ? "others" : "bare"));
   if (others) await forgetJobsWithRows(tx, others, cutoff);
   if (!bare) return;
@@ -64,14 +64,15 @@ export async function forgetJobs(tx: Session, ids: number[], cutoff: number): Pr
 }
 
 async function forgetJobsWithRows(tx: Session, ids: number[], cutoff: number): Promise<void> {
-  const query = sql<{ JOB_ID: number; TRIGGERS: number | null; MARKS: number | null }>`
-    SELECT JOB_ID, (SELECT 1 FROM QRTZ_TRIGGERS t WHERE t.JOB_ID = x.JOB_ID LIMIT 1) AS TRIGGERS,
+  const query = sql<{ JOB_ID: number; TENANT: string | null; TRIGGERS: number | null; MARKS: number | null }>`
+    SELECT JOB_ID, TENANT, (SELECT 1 FROM QRTZ_TRIGGERS t WHERE t.JOB_ID = x.JOB_ID LIMIT 1) AS TRIGGERS,
       (SELECT 1 FROM DETENT_MARKS m WHERE m.JOB_ID = x.JOB_ID LIMIT 1) AS MARKS
     FROM DETENT_JOBS x ${tx.dialect.use("PRIMARY")} WHERE JOB_ID IN ${idList(ids)} AND ${canBeForgotten(tx, cutoff)}`;
   const jobs = await rows(tx, query);
   const idsOf = (chosen: typeof jobs) => chosen.map((job) => job.JOB_ID);
   await deleteRows(tx, "QRTZ_TRIGGERS", "JOB_ID", idsOf(jobs.filter((job) => job.TRIGGERS)));
   await deleteMarksOfJobs(tx, idsOf(jobs.filter((job) => job.MARKS)));
+  await deleteRows(tx, "DETENT_TENANT_JOBS", "JOB_ID", idsOf(jobs.filter((job) => job.TENANT)));
   await deleteRows(tx, "DETENT_JOBS", "JOB_ID", idsOf(jobs));
 }
 

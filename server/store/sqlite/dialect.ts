@@ -108,6 +108,7 @@ export function sqliteDialect(path: string): Dialect {
     joinKeys: (keys) => sql`
       (SELECT value ->> 0 AS KEY_GROUP, value ->> 1 AS KEY_NAME FROM json_each(${JSON.stringify(keys)})) k CROSS JOIN`,
     insertIgnore: "INSERT OR IGNORE",
+    keepLeast: (column) => `ON CONFLICT DO UPDATE SET ${column} = MIN(${column}, excluded.${column})`,
     bulkValues,
     bulkUpdate({ table, idColumn, ids, jobIds, shared, varying }) {
       const key: Columns["varying"] = [[idColumn, ids]];
@@ -123,6 +124,7 @@ export function sqliteDialect(path: string): Dialect {
         [...shared.map(([, value]) => value), ...values],
       ];
     },
+    deleteByKey: (table, where) => sql`DELETE FROM ${sql.table(table)} WHERE ${where}`,
     deleteSome: (table, key, where, limit) => sql`
       DELETE FROM ${sql.table(table)}
       WHERE (${sql.raw(key)}) IN (SELECT ${sql.raw(key)} FROM ${sql.table(table)} WHERE ${where} LIMIT ${limit})`,

@@ -11,9 +11,11 @@ export interface Schema {
   watchers: SchemaChange;
   calendars: SchemaChange[];
   inbox: SchemaChange[];
+  handlers: SchemaChange;
   runs: SchemaChange;
   history: SchemaChange;
   triggers: SchemaChange;
+  firePriorities: SchemaChange;
   jobColumns: SchemaChange;
   /** It drops TIMING_HASHES too. */
   jobIndex: SchemaChange;
