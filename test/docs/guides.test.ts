@@ -9,7 +9,7 @@ import { jobRequest, post, serve } from "../api/support.ts";
 import { hasPrograms, run } from "../support/process.ts";
 import { createDatabase, stores } from "../support/stores.ts";
 
-const PAGES = ["jobs.md", "runs.md", "schedules.md"];
+const PAGES = ["jobs.md", "runs.md", "schedules.md", "tenants.md"];
 /** Before the dates in the snippets, so that they stay in the future. */
 const NOW = Date.parse("2029-12-01T00:00:00Z");
 
