@@ -1,11 +1,10 @@
 import { inRepository, type Language } from "../language.ts";
 
-const script = (file: string) => [inRepository("sdk/python/.venv/bin/python"), inRepository(`sdk/python/${file}`)];
+const script = (file: string) => ["sdk/python/.venv-newest/bin/python", `sdk/python/${file}`].map(inRepository);
 
 export const python: Language = {
   name: "python",
-  driver: script("conformance.py"),
-  example: script("example.py"),
-  env: { PYTHONUTF8: "1" },
+  driver: script("conformance/driver.py"),
+  example: script("examples/quickstart.py"),
   cleanExit: 0,
 };

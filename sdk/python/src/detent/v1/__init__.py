@@ -1,0 +1,1 @@
+# Generated from proto/detent/v1 by sdk/python/generate. Do not edit.
