@@ -297,6 +297,18 @@ describe.concurrent("detent work --url", () => {
     expect([proxy.calls, target.calls]).toMatchObject([[{ path: far }], [{ path: "/" }]]);
   });
 
+  test("waits for a slow proxy's tunnel, and keeps the proxy's password to itself", async ({ rig, expect }) => {
+    const proxy = await startEndpoint();
+    rig.defer(proxy.stop);
+    proxy.server.on("connect", (_, socket) => setTimeout(() => socket.end("HTTP/1.1 403 Forbidden\r\n\r\n"), 1500));
+    const address = proxy.url.replace("//", "//ada:hunter22@");
+    const env = { https_proxy: address, HTTPS_PROXY: address, no_proxy: "", NO_PROXY: "" };
+    await startWorker(rig, ["tunnel", "--url", `https://0.0.0.0:${proxy.port}/`], env);
+    const { reason } = await outcomeOf("tunnel", {}, { handler: "tunnel", retry: { maxAttempts: 1 } });
+    expect(reason).toContain("403");
+    expect(reason).not.toContain("hunter22");
+  });
+
   test.for([
     [["--url", "ftp://u:hunter22@127.0.0.1/"], "--url: expected one URL"],
     [["--url", "http://127.0.0.1:1/", "-H", "Bearer hunter22"], '--header: expected "Name: value"'],

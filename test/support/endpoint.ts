@@ -33,7 +33,7 @@ export async function startEndpoint(answer: Answerer = (_, response) => response
   await once(server.listen(0, "127.0.0.1"), "listening");
   const { port } = server.address() as AddressInfo;
   const stop = () => server.close().closeAllConnections();
-  return { port, url: `${tls ? "https" : "http"}://127.0.0.1:${port}`, calls, stop };
+  return { port, url: `${tls ? "https" : "http"}://127.0.0.1:${port}`, calls, server, stop };
 }
 
 export const jsonOf = ({ body }: Call) => JSON.parse(body.toString());

@@ -39,7 +39,9 @@ export class WorkerGroup {
     this.#host = host;
     const holders = [host, ...bindings];
     this.#withheld = ["DETENT_TOKEN", SECRET_VARIABLE, ...holders.flatMap((each) => each.secretVariables)];
-    this.#workers = bindings.map((binding) => this.#start(binding));
+    // Making a handler can fail, so no worker starts before all have theirs.
+    const prepared = bindings.map((binding) => ({ binding, perform: this.#handlerOf(binding) }));
+    this.#workers = prepared.map(({ binding, perform }) => this.#start(binding, perform));
     const ends = this.#workers.map(({ done }) => done.finally(() => this.stop()));
     this.done = Promise.allSettled(ends).then(async () => void (await Promise.all(ends)));
   }
@@ -55,10 +57,9 @@ export class WorkerGroup {
     for (const worker of this.#workers) worker.stop().catch(() => {});
   }
 
-  #start(binding: Binding): Worker {
+  #start(binding: Binding, perform: Handler): Worker {
     const { rpc, onAttempt, onTrouble } = this.#host;
     const { namespace, handler, capacity, name, heartbeatMs, graceMs } = binding;
-    const perform = this.#handlerOf(binding);
     async function handle(run: Run): Promise<void> {
       onAttempt(run, "started");
       const beat = heartbeatMs && setInterval(() => run.heartbeat(), heartbeatMs);
