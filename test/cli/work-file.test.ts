@@ -136,7 +136,7 @@ workers:
       rig,
       `workers:
   - handler: work
-    command: echo "[$APP_KEY] [$DETENT_WEBHOOK_SECRET] $GREETING"
+    command: echo "[$APP_KEY] [$DETENT_WEBHOOK_SECRET] $GREETING $DETENT_TENANT"
     env:
       GREETING: hello \${WHO}
 ---
@@ -148,12 +148,12 @@ workers:
     const worker = startDetent(["work", "--file", file], { env });
     rig.defer(() => worker.kill());
     const client = rig.client(node);
-    const request = job("a", undefined, { retry: { maxAttempts: 1 } });
+    const request = job("a", undefined, { tenant: "acme", retry: { maxAttempts: 1 } });
     for (const namespace of ["default", "other"]) await client.scheduleJob({ ...request, namespace });
-    expect(await outputsOf(client, 1)).toEqual({ a: "[] [] hello world\n" });
+    expect(await outputsOf(client, 1)).toEqual({ a: "[] [] hello world acme\n" });
     const call = await until(() => app.calls[0], "the endpoint is called");
     expect(call).toMatchObject({ path: "/?key=k3y", headers: { "webhook-signature": expect.stringMatching(/^v1,/) } });
-    expect(jsonOf(call)).toMatchObject({ namespace: "other" });
+    expect(jsonOf(call)).toMatchObject({ namespace: "other", tenant: "acme" });
 
     // A notice has its text at the top even in the default body.
     await client.setNotifications({ namespace: "other", handler: "work" });
@@ -161,6 +161,23 @@ workers:
     await client.scheduleJob({ ...stuck, namespace: "other" });
     expect(jsonOf(await until(() => app.calls[1], "the notice arrives")).text).toMatch(/^DEFAULT\/b /);
     expect(await worker.stop()).toBe(0);
+  });
+
+  test("makes a node's span the parent of its call", async ({ rig, expect }) => {
+    const [app, collector] = await Promise.all([startEndpoint(), startEndpoint()]);
+    for (const server of [app, collector]) rig.defer(server.stop);
+    const { file } = makeFolder(rig, `workers: [{ handler: work, url: "${app.url}" }]`);
+    const env = { OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: collector.url, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" };
+    const node = await serveFile(rig, "sqlite::memory:", [file], env);
+    await rig.client(node).scheduleJob(job("a"));
+    const { headers } = await until(() => app.calls[0], "the endpoint is called");
+    await node.stop();
+    const [, traceId, spanId] = String(headers.traceparent).split("-");
+    const spans = collector.calls
+      .flatMap((call) => jsonOf(call).resourceSpans[0].scopeSpans)
+      .flatMap(({ spans }) => spans);
+    expect(spans).toContainEqual(expect.objectContaining({ name: "handle work", traceId, spanId }));
+    expect(spans).toContainEqual(expect.objectContaining({ name: expect.stringContaining("ScheduleJob"), traceId }));
   });
 
   test("stops a node whose file has a job that cannot be stored", async ({ rig, expect }) => {
