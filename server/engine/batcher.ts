@@ -53,14 +53,14 @@ export class Batcher<In, Out> {
   }
 
   /** An item whose caller has gone by its turn is dropped, or timeouts and retries would keep an overload alive. */
-  add(namespace: string, item: In, weight = 1, signal?: AbortSignal): Promise<Out> {
+  add(namespace: string, item: In, weight = 1, signal?: AbortSignal, goesFirst = false): Promise<Out> {
     const { limit } = this.#options;
     const queue = this.#queues.get(namespace);
     // A namespace with nothing waiting is let in a while longer, so that a busy one cannot shut out the others.
     if (this.#pendingWeight + weight > LIMITS[limit] * (queue ? 1 : 2)) return Promise.reject(overloaded(limit));
     this.#pendingWeight += weight;
     return new Promise((resolve, reject) => {
-      if (queue) queue.push({ item, weight, signal, resolve, reject });
+      if (queue) queue[goesFirst ? "unshift" : "push"]({ item, weight, signal, resolve, reject });
       else this.#queues.set(namespace, [{ item, weight, signal, resolve, reject }]);
       this.#schedule();
     });

@@ -12,7 +12,7 @@ onEachStore((t) => {
     const command = COMMANDS[method](
       fromJson(SchedulerService.method[method].input, JSON.parse(JSON.stringify(request))),
     );
-    return t.engine.edit({ namespace: t.namespace, actor: "test", command }, signal);
+    return t.engine.edit({ namespace: t.namespace, actor: "test", command, requestId: request.requestId }, signal);
   };
   const replace = (group: string, jobs: Json[], signal?: AbortSignal) => edit("replaceGroup", { group, jobs }, signal);
   const later = (path: string, more?: Json) => job(path, t.once(HOUR, more));
@@ -90,6 +90,44 @@ onEachStore((t) => {
     onTestFinished(() => void t.engine.events.off("committed", leaveOnceBegun));
     expect(await edit("deleteGroup", { group: "large" }, caller.signal)).toMatchObject({ count: 1001 });
     expect([caller.signal.aborted, counts.steps > 1]).toEqual([true, true]);
+  });
+
+  test("a command with a request id queues once, and its repeat not at all", async () => {
+    await t.schedule("doomed/a", t.once(HOUR));
+    const remove = () => edit("deleteGroup", { group: "doomed", requestId: "remove" });
+    const order: string[] = [];
+    const counts = countTurns();
+    // Each of these takes a turn alone. They join the queue as the command's first step commits.
+    const crowd = new Promise((resolve) => {
+      const limit = (i: number) => edit("setHandlerLimits", { handler: `h${i}`, limits: { maxConcurrency: 1 } });
+      const join = ({ namespace }: Json) => {
+        if (namespace !== t.namespace || counts.steps === 0) return;
+        t.engine.events.off("committed", join);
+        resolve(Promise.all(range(20).map((i) => limit(i).then(() => order.push("other")))));
+      };
+      t.engine.events.on("committed", join);
+    });
+    expect(await remove()).toMatchObject({ count: 1 });
+    expect(order.length).toBeLessThanOrEqual(1);
+    await crowd;
+    counts.steps = 0;
+    expect(await remove()).toMatchObject({ count: 1 });
+    expect(counts.steps).toBe(0);
+  });
+
+  test("a copy that waited while another was answered undoes no later edit", async () => {
+    await t.schedule("again/a", t.once(HOUR));
+    const request = { group: "again", requestId: "remove" };
+    const first = await edit("deleteGroup", request);
+    await t.schedule("again/b", t.once(HOUR));
+    // The copy looked for an answer before there was one.
+    const run = t.engine.db.run.bind(t.engine.db);
+    const early = vi
+      .spyOn(t.engine.db, "run")
+      .mockImplementation(async (query) => (/FROM DETENT_REQUESTS/.test(query.sql) ? { rows: [] } : run(query)));
+    onTestFinished(() => early.mockRestore());
+    expect(await edit("deleteGroup", request)).toEqual(first);
+    expect(await stored()).toEqual(["again/b"]);
   });
 
   test("retrying a few failed runs takes one step", async () => {

@@ -8,10 +8,10 @@ import { deleteCalendar, putCalendar } from "./calendars.ts";
 import { deleteGroup, replaceGroup, setGroupPaused } from "./groups.ts";
 import { applyJobCommand, wantedBy } from "./job-commands.ts";
 import { resumeAll, setLimits, setPaused } from "./namespace-settings.ts";
-import { RequestLog } from "./request-log.ts";
+import { RequestLog, recallAnswer } from "./request-log.ts";
 import { cancelRun, retryFailed, retryRun } from "./run-commands.ts";
 import { deleteTenant, setTenantPaused } from "./tenants.ts";
-import type { RunStep } from "./visit-jobs.ts";
+import type { RunStep, StepHaste } from "./visit-jobs.ts";
 import { Workspace } from "./workspace.ts";
 
 /** The job commands of one call. */
@@ -36,6 +36,16 @@ export class ListUndone extends Error {
   constructor(results: EditResult[]) {
     super("a list of edits was undone");
     this.results = results;
+  }
+}
+
+/** Ends a copy of a command. It is a refusal, so that the steps which share its transaction go on. */
+class AlreadyAnswered extends Refusal {
+  readonly answer: Answer;
+
+  constructor(answer: Answer) {
+    super("unavailable", "ABANDONED", "another copy of this request has been answered");
+    this.answer = answer;
   }
 }
 
@@ -132,20 +142,31 @@ export function changesOnlyJobs(command: WideCommand): boolean {
 
 export async function applyWideEdit(step: RunStep, edit: Edit<WideCommand>): Promise<Answer> {
   const { command, requestId } = edit;
-  const once = (work: (tx: Transaction) => Promise<Answer>) =>
+  const once = (work: (tx: Transaction) => Promise<Answer>, haste?: StepHaste) =>
     step(async (tx) => {
       const requests = await RequestLog.load(tx, [edit]);
       const answer = requests.recall<Answer>(edit) ?? (await work(tx));
       requests.remember(edit, answer);
       await requests.save();
       return answer;
-    });
-  // These can be repeated from the start, so it is enough to note the answer at the end.
-  const inSteps = async (work: () => Promise<Answer>) => {
-    if (!requestId) return work();
-    const first = await step(async (tx) => (await RequestLog.load(tx, [edit])).recall<Answer>(edit));
-    const answer = first ?? (await work());
-    return first ?? once(async () => answer);
+    }, haste);
+  // These can be repeated from the start, so it is enough to note the answer at the end. A copy stops at its next step
+  // once another has been answered, since the caller may have made other edits since.
+  const inSteps = async (work: (step: RunStep) => Promise<Answer>) => {
+    if (!requestId) return work(step);
+    const unlessAnswered: RunStep = (each) =>
+      step(async (tx) => {
+        const first = await recallAnswer(tx, edit);
+        if (first) throw new AlreadyAnswered(first);
+        return each(tx);
+      });
+    try {
+      const answer = await work(unlessAnswered);
+      return await once(async () => answer, { goesFirst: true });
+    } catch (error) {
+      if (error instanceof AlreadyAnswered) return error.answer;
+      throw error;
+    }
   };
 
   switch (command.kind) {
@@ -153,20 +174,20 @@ export async function applyWideEdit(step: RunStep, edit: Edit<WideCommand>): Pro
     case "resumeWide": {
       const { target } = command;
       const pause = command.kind === "pauseWide";
-      if (target.scope === "group") return inSteps(() => setGroupPaused(step, edit, target.name, pause));
-      if (target.scope === "tenant") return inSteps(() => setTenantPaused(step, edit, target.name, pause));
+      if (target.scope === "group") return inSteps((step) => setGroupPaused(step, edit, target.name, pause));
+      if (target.scope === "tenant") return inSteps((step) => setTenantPaused(step, edit, target.name, pause));
       return once((tx) => setPaused(tx, edit.actor, target.scope === "handler" ? target.name : undefined, pause));
     }
     case "resumeAll":
-      return inSteps(() => resumeAll(step, edit));
+      return inSteps((step) => resumeAll(step, edit));
     case "deleteGroup":
-      return inSteps(() => deleteGroup(step, edit, command.group));
+      return inSteps((step) => deleteGroup(step, edit, command.group));
     case "deleteTenant":
-      return inSteps(() => deleteTenant(step, edit, command.tenant));
+      return inSteps((step) => deleteTenant(step, edit, command.tenant));
     case "replaceGroup":
       return once((tx) => replaceGroup(tx, edit, command));
     case "putCalendar":
-      return inSteps(() => putCalendar(step, edit, command.calendar));
+      return inSteps((step) => putCalendar(step, edit, command.calendar));
     case "deleteCalendar":
       return once((tx) => deleteCalendar(tx, edit.actor, command.name));
     case "setLimits":
@@ -178,6 +199,6 @@ export async function applyWideEdit(step: RunStep, edit: Edit<WideCommand>): Pro
     case "retryRun":
       return once((tx) => retryRun(tx, edit, command.run));
     case "retryFailed":
-      return inSteps(() => retryFailed(step, edit, command.filter));
+      return inSteps((step) => retryFailed(step, edit, command.filter));
   }
 }

@@ -8,6 +8,7 @@ import { transact } from "../transaction.ts";
 import { applyEditLists, applyWideEdit, changesOnlyJobs, type EditList, type EditResult, ListUndone } from "./apply.ts";
 import { Creator } from "./creator.ts";
 import { isJobEdit, submittedBy } from "./job-commands.ts";
+import { recallAnswer } from "./request-log.ts";
 import { StepQueue } from "./step-queue.ts";
 import type { RunStep } from "./visit-jobs.ts";
 import { SHARED_ROWS } from "./workspace.ts";
@@ -67,7 +68,10 @@ export class Editor {
     return this.#steps.runnerFor(namespace);
   }
 
-  #editWide(edit: Edit<WideCommand>, signal?: AbortSignal): Promise<Answer> {
+  async #editWide(edit: Edit<WideCommand>, signal?: AbortSignal): Promise<Answer> {
+    // A repeat is answered without queueing. Behind a queue longer than its caller's timeout, it would never be.
+    const first = edit.requestId ? await recallAnswer(this.#context.db, edit) : undefined;
+    if (first) return first;
     const step = this.#steps.runnerFor(edit.namespace, { signal, mayShare: changesOnlyJobs(edit.command) });
     return applyWideEdit(step, edit);
   }

@@ -1,6 +1,7 @@
-import type { Command } from "../../domain/commands.ts";
+import type { Answer, Command, Edit } from "../../domain/commands.ts";
 import { commandHash, digest } from "../../domain/digest.ts";
 import { Refusal } from "../../errors.ts";
+import type { Session } from "../../store/database.ts";
 import { type AnsweredRequest, findRequests, saveRequests } from "../../store/requests.ts";
 import type { Transaction } from "../transaction.ts";
 
@@ -14,6 +15,23 @@ function hashOf(request: Request): string {
   return "command" in request
     ? commandHash(request.command)
     : digest(request.edits.map(({ command }) => commandHash(command)));
+}
+
+function answerTo<Stored>(request: Request, first: AnsweredRequest | undefined): Stored | undefined {
+  if (!first) return undefined;
+  if (first.hash === hashOf(request)) return JSON.parse(first.answer);
+  throw new Refusal(
+    "invalidArgument",
+    "REQUEST_ID_REUSED",
+    "it was already used for a different request",
+    "request_id",
+  );
+}
+
+/** The first answer to one command. Outside JOB_ACCESS, finding none proves nothing. */
+export async function recallAnswer(session: Session, edit: Edit): Promise<Answer | undefined> {
+  const [first] = (await findRequests(session, edit.namespace, edit.requestId ? [edit.requestId] : [])).values();
+  return answerTo(edit, first);
 }
 
 /** The first answers to a batch's request ids. JOB_ACCESS, or else the primary key, keeps one id from being answered twice. */
@@ -47,16 +65,8 @@ export class RequestLog {
     return this.#answered.has(id);
   }
 
-  recall<Answer>(request: Request): Answer | undefined {
-    const first = request.requestId ? this.#answered.get(request.requestId) : undefined;
-    if (!first) return undefined;
-    if (first.hash === hashOf(request)) return JSON.parse(first.answer);
-    throw new Refusal(
-      "invalidArgument",
-      "REQUEST_ID_REUSED",
-      "it was already used for a different request",
-      "request_id",
-    );
+  recall<Stored>(request: Request): Stored | undefined {
+    return answerTo(request, request.requestId ? this.#answered.get(request.requestId) : undefined);
   }
 
   /** The answer must be plain JSON. */

@@ -46,12 +46,13 @@ export class StepQueue {
   /** Runs the steps of one command. */
   runnerFor(namespace: string, { signal, mayShare = false }: StepOptions = {}): RunStep {
     let untilBegun = signal;
-    const transaction = async <T>(work: (session: Session) => Promise<T>): Promise<T> => {
-      const outcome = await this.#batcher.add(namespace, { work, mayShare }, STEP_WEIGHT, untilBegun);
-      if ("refusal" in outcome) throw outcome.refusal;
-      return outcome.result as T;
-    };
-    return async (work) => {
+    return async (work, haste) => {
+      const transaction = async <T>(inSession: (session: Session) => Promise<T>): Promise<T> => {
+        const step = { work: inSession, mayShare };
+        const outcome = await this.#batcher.add(namespace, step, STEP_WEIGHT, untilBegun, haste?.goesFirst);
+        if ("refusal" in outcome) throw outcome.refusal;
+        return outcome.result as T;
+      };
       const result = await transact(this.#context, namespace, "edit", work, { transaction });
       untilBegun = undefined;
       return result;

@@ -12,7 +12,12 @@ export const NAMED = 1000;
  * Runs one step of a wide command under JOB_ACCESS. For a call each step has its own transaction, so that a huge group
  * holds nothing up for long; for the inbox they share one. A step may be run twice, so it changes nothing outside.
  */
-export type RunStep = <T>(work: (tx: Transaction) => Promise<T>) => Promise<T>;
+export type RunStep = <T>(work: (tx: Transaction) => Promise<T>, haste?: StepHaste) => Promise<T>;
+
+export interface StepHaste {
+  /** For a step that costs next to nothing, and ends its command: it does not queue behind the others again. */
+  goesFirst: boolean;
+}
 
 export function recordWide(tx: Transaction, actor: string, action: EditAction, subject: string): void {
   tx.audit.push({
