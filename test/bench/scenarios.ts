@@ -16,6 +16,7 @@ import { timeFiles, timePeople } from "./people.ts";
 import { cellName, inEverySetup, SETUPS } from "./setups.ts";
 import { soak } from "./soak.ts";
 import { TENANT_SCENARIOS, TENANT_TRIALS } from "./tenants.ts";
+import { URL_WORKER_TRIALS } from "./url-worker.ts";
 import { wholeLife } from "./whole-life.ts";
 import { FEATURES } from "./wide.ts";
 import { dailyAt, onceAt, request } from "./work.ts";
@@ -72,6 +73,7 @@ export const TRIALS: Record<string, Trial> = {
   soak,
   ...DESIGNS,
   ...INCIDENT_TRIALS,
+  ...URL_WORKER_TRIALS,
   ...TENANT_TRIALS,
   ...WIDE,
   ...BYSTANDER_TRIALS,
@@ -120,6 +122,7 @@ export const SCENARIOS: Record<string, string[]> = {
   everyday: EVERYDAY,
   awkward: ["capacity-1@node", "namespaces@node", "inbox-groups@node"],
   people: PEOPLE,
+  "url-worker": Object.keys(URL_WORKER_TRIALS),
   incidents: ["burst-crowded", ...Object.keys(INCIDENT_TRIALS)],
   ...BYSTANDER_SCENARIOS,
   ...TENANT_SCENARIOS,
