@@ -12,6 +12,8 @@ export const LIMITS = {
   description_length: 1000,
   request_id_length: 128,
   expression_length: 1000,
+  /** A recurrence as it is pasted, which may be a whole event. */
+  rule_length: 100_000,
   /** A job's data and payload, with its triggers' data. */
   job_bytes: 256 * 1024,
   trigger_data_bytes: 16 * 1024,

@@ -1,17 +1,18 @@
 import type { Cron, MovingDay } from "./cron-dialects.ts";
 import { parseCron } from "./cron-parse.ts";
-import { HOUR, MINUTE, MONTH_NAMES, SECOND } from "./time.ts";
-import type { Schedule, Timing } from "./types.ts";
+import { recurrenceWords } from "./recurrence/describe.ts";
+import { MONTH_NAMES } from "./time.ts";
+import { listedTimes, timePattern } from "./time-words.ts";
+import type { RecurrenceSchedule, Schedule, Timing } from "./types.ts";
 import { clock, duration, every, list, ordinal, plural, ranges, weekdayWords } from "./words.ts";
 import { formatInstant, zoneNamed } from "./zone.ts";
-
-/** More times of day than this read better as a pattern than as a list. */
-const MAX_LISTED_TIMES = 6;
 
 /** The timing in English, such as "At 09:00 on Monday to Friday (Asia/Seoul)". */
 export function describe({ schedule, startTime, endTime, jitterMs, calendar }: Timing): string {
   const zone = "zone" in schedule ? zoneNamed(schedule.zone, "time_zone").name : "UTC";
-  const parts = [scheduleWords(schedule) + ("zone" in schedule ? ` (${zone})` : "")];
+  const [pattern, ...clauses] =
+    schedule.kind === "recurrence" ? recurrenceWords(schedule, startTime) : [scheduleWords(schedule)];
+  const parts = [pattern + ("zone" in schedule ? ` (${zone})` : ""), ...clauses];
   if ("repeatCount" in schedule && schedule.repeatCount !== undefined) {
     parts.push(`${plural(schedule.repeatCount + 1, "time")} in all`);
   }
@@ -22,7 +23,7 @@ export function describe({ schedule, startTime, endTime, jitterMs, calendar }: T
   return parts.join(", ").replace(/^./, (initial) => initial.toUpperCase());
 }
 
-function scheduleWords(schedule: Schedule): string {
+function scheduleWords(schedule: Exclude<Schedule, RecurrenceSchedule>): string {
   switch (schedule.kind) {
     case "once":
       return `once, at ${formatInstant(schedule.at, "UTC")}`;
@@ -54,39 +55,6 @@ function cronWords(cron: Cron): string {
   ]
     .filter(Boolean)
     .join(" ");
-}
-
-function listedTimes({ hours, minutes, seconds }: Cron): string | undefined {
-  if (hours.length * minutes.length * seconds.length > MAX_LISTED_TIMES) return undefined;
-  const times = hours.flatMap((hour) =>
-    minutes.flatMap((minute) => seconds.map((second) => clock(hour * HOUR + minute * MINUTE + second * SECOND))),
-  );
-  return `at ${list(times)}`;
-}
-
-/** From the finest field outwards: "at minute 5 of every hour", "every 15 minutes during hours 9 to 17". */
-function timePattern({ hours, minutes, seconds }: Cron): string {
-  const fields = [
-    { values: seconds, unit: "second", cycle: 60 },
-    { values: minutes, unit: "minute", cycle: 60 },
-    { values: hours, unit: "hour", cycle: 24 },
-  ];
-  let text = "";
-  let repeats = false;
-  for (const { values, unit, cycle } of fields) {
-    const stride = cycle / values.length;
-    const isRegular = values.length > 1 && values.every((value, index) => value === index * stride);
-    const named = `${unit}${values.length > 1 ? "s" : ""} ${ranges(values)}`;
-    if (text === "") {
-      if (values.length === 1 && values[0] === 0 && unit !== "hour") continue;
-      text = isRegular ? every(plural(stride, unit)) : `at ${unit === "hour" ? "the start of " : ""}${named}`;
-    } else if (!(repeats && stride === 1)) {
-      const pace = stride === 1 ? `every ${unit}` : `every ${ordinal(stride)} ${unit}`;
-      text += ` ${repeats ? "during" : "of"} ${isRegular ? pace : named}`;
-    }
-    repeats = isRegular;
-  }
-  return text;
 }
 
 function dayWords({ days, movingDays, weekdays, turn, eitherDay }: Cron): string | undefined {

@@ -10,6 +10,9 @@ const LEAPS_PER_SEARCH = 100;
 /** How many weeks, or stretches of a calendar, are counted before the rest is extrapolated. */
 const COUNTED_STRETCHES = 400;
 
+/** What a trigger's slots depend on, beside its plan. */
+export type Origin = Pick<Progress, "start" | "repeatCount" | "owed" | "reachesBackTo">;
+
 /**
  * A plan's fire times: its slots within start and end, less what its calendars exclude, plus jitter.
  *
@@ -27,13 +30,13 @@ export class Occurrences {
   readonly #jitterMs: number;
   #leaps = LEAP_BUDGET;
 
-  constructor(plan: Plan, { start, repeatCount, owed }: Pick<Progress, "start" | "repeatCount" | "owed">) {
+  constructor(plan: Plan, { start, repeatCount, owed, reachesBackTo }: Origin) {
     const { schedule, endTime, jitterMs = 0 } = plan.timing;
     if (repeatCount !== null) requireWhole("repeat_count", repeatCount, 0, Number.MAX_SAFE_INTEGER, "0 or more");
     this.#plan = plan;
-    const slots = slotsOf(schedule, start, repeatCount);
+    const slots = slotsOf(schedule, requireInstant("start_time", start), repeatCount);
     this.#slots = owed ? withOwedSlots(slots, owed) : slots;
-    this.#start = requireInstant("start_time", start);
+    this.#start = reachesBackTo ?? start;
     this.#jitterMs = requireDuration("jitter", jitterMs, 0);
     // As in Quartz, intervals stop short of their end time, and the other schedules may fire at it.
     const stopsShort = schedule.kind === "interval" || schedule.kind === "calendarInterval";

@@ -1,11 +1,21 @@
 import { LEAP_BUDGET, Occurrences } from "./occurrences.ts";
+import { hasOwnStart } from "./recurrence/check.ts";
+import { recurrenceStart } from "./recurrence/slots.ts";
 import { NEVER } from "./time.ts";
-import { type Plan, type Progress, ScheduleError, type Step, type Timing } from "./types.ts";
+import {
+  DEFAULT_MISFIRE,
+  type Plan,
+  type Progress,
+  type Schedule,
+  ScheduleError,
+  type Step,
+  type Timing,
+} from "./types.ts";
 
 /** A new trigger's progress. `next` may be in the past, and is null if the trigger never fires. */
 export function begin(plan: Plan, now: number): Progress {
   const { schedule, startTime } = plan.timing;
-  const start = schedule.kind === "once" ? schedule.at : (startTime ?? now);
+  const start = schedule.kind === "once" ? schedule.at : (startTime ?? startAt(schedule, now));
   const repeatCount = schedule.kind === "once" ? 0 : "repeatCount" in schedule ? (schedule.repeatCount ?? null) : null;
   const occurrences = new Occurrences(plan, { start, repeatCount });
   const next = occurrences.following(start - 1);
@@ -13,6 +23,18 @@ export function begin(plan: Plan, now: number): Progress {
     throw new ScheduleError("calendar", `excludes the trigger's first ${LEAP_BUDGET} fire times, if not all of them`);
   }
   return { start, next: next < NEVER ? next : null, previous: null, timesTriggered: 0, repeatCount };
+}
+
+function startAt(schedule: Schedule, now: number): number {
+  return schedule.kind === "recurrence" ? recurrenceStart(schedule, now) : now;
+}
+
+/** Whether a timing has no occurrence later than an instant, by its end time or by its rule's own COUNT or UNTIL. */
+export function isOverBy(timing: Timing, instant: number): boolean {
+  if ((timing.endTime ?? NEVER) <= instant) return true;
+  if (timing.schedule.kind !== "recurrence" || timing.startTime !== undefined || instant < 0) return false;
+  const firstFrom = (now: number) => begin({ timing, misfire: DEFAULT_MISFIRE, calendars: [], seed: "" }, now).next;
+  return firstFrom(instant + 1) === null && firstFrom(0) !== null;
 }
 
 /** Passes over the occurrences up to and including `now`. A one-shot is left as it is, so that it still runs. */
@@ -56,7 +78,9 @@ export function oneShotTime({ schedule, startTime }: Timing): number | undefined
 
 /** Whether the slots count from the moment at which the trigger is stored. */
 export function isRelative({ schedule, startTime }: Timing): boolean {
-  return startTime === undefined && (schedule.kind === "interval" || schedule.kind === "calendarInterval");
+  if (startTime !== undefined) return false;
+  if (schedule.kind === "recurrence") return !hasOwnStart(schedule);
+  return schedule.kind === "interval" || schedule.kind === "calendarInterval";
 }
 
 /** Sets `next`, unless the trigger has finished. */

@@ -1,13 +1,13 @@
 import { excludedBy, stretchAt } from "./calendar.ts";
-import { Occurrences } from "./occurrences.ts";
-import type { Plan, Progress, Skipped } from "./types.ts";
+import { Occurrences, type Origin } from "./occurrences.ts";
+import type { Plan, Skipped } from "./types.ts";
 
 /** A trigger's slots: its nominal times within start and end, before jitter, including those that a calendar excludes. */
 export class SlotGrid {
   readonly #plan: Plan;
   readonly #nominal: Occurrences;
 
-  constructor(plan: Plan, progress: Pick<Progress, "start" | "repeatCount" | "owed">) {
+  constructor(plan: Plan, progress: Origin) {
     this.#plan = plan;
     this.#nominal = new Occurrences({ ...plan, calendars: [], timing: { ...plan.timing, jitterMs: 0 } }, progress);
   }

@@ -1,5 +1,6 @@
 import { parseCron } from "./cron-parse.ts";
 import { cronSlots } from "./cron-slots.ts";
+import { recurrenceSlots } from "./recurrence/slots.ts";
 import {
   DAY,
   daysInMonth,
@@ -45,8 +46,13 @@ export function slotsOf(schedule: Schedule, start: number, repeatCount: number |
       return calendarIntervalSlots(schedule, start);
     case "dailyWindow":
       return dailyWindowSlots(schedule);
+    case "recurrence":
+      return recurrenceSlots(schedule, start);
     default:
-      throw new ScheduleError("schedule", "must be one of once, interval, cron, calendar_interval and daily_window");
+      throw new ScheduleError(
+        "schedule",
+        "must be one of once, interval, cron, calendar_interval, daily_window and recurrence",
+      );
   }
 }
 

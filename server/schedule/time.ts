@@ -25,6 +25,16 @@ export function floorTo(time: number, unit: number): number {
   return Math.floor(time / unit) * unit;
 }
 
+export function ceilTo(time: number, unit: number): number {
+  return Math.ceil(time / unit) * unit;
+}
+
+/** The remainder, which is never negative. */
+export function modulo(value: number, divisor: number): number {
+  const rest = value % divisor;
+  return rest < 0 ? rest + divisor : rest;
+}
+
 export function weekdayOf(wall: number): Weekday {
   // 1970-01-01 was a Thursday.
   return ((((Math.floor(wall / DAY) % 7) + 10) % 7) + 1) as Weekday;
@@ -40,12 +50,18 @@ export function isDate(year: number, month: number, day: number): boolean {
   return month >= 1 && month <= 12 && day >= 1 && day <= daysInMonth(year, month);
 }
 
+/** Numbers in ascending order. An array will do, or anything that can work each one out. */
+export interface Ascending {
+  readonly length: number;
+  at(index: number): number | undefined;
+}
+
 /** How many of some ascending values are no greater than `limit`. That is also the index of the first greater one. */
-export function countThrough(values: ArrayLike<number>, limit: number): number {
+export function countThrough(values: Ascending, limit: number): number {
   let low = 0;
   for (let high = values.length; low < high; ) {
     const middle = (low + high) >> 1;
-    if ((values[middle] as number) <= limit) low = middle + 1;
+    if ((values.at(middle) as number) <= limit) low = middle + 1;
     else high = middle;
   }
   return low;

@@ -1,4 +1,5 @@
 import { canonicalCron, zoneOfCron } from "./cron-parse.ts";
+import { checkRecurrence, patternOf } from "./recurrence/check.ts";
 import { slotsOf } from "./slots.ts";
 import { requireDuration, requireInstant, requireWhole, sortedSet } from "./time.ts";
 import { type Misfire, type MisfirePolicy, type Schedule, ScheduleError, type Timing, type Weekday } from "./types.ts";
@@ -31,9 +32,16 @@ export function checkTiming(timing: Timing, misfire?: Misfire): Timing {
   return checked;
 }
 
+/** A schedule without the bounds that are written within it: a repeat count, or a rule's COUNT, UNTIL and dates. */
+export function withoutBounds(schedule: Schedule): Schedule {
+  if (schedule.kind === "recurrence") return patternOf(schedule);
+  return "repeatCount" in schedule ? { ...schedule, repeatCount: undefined } : schedule;
+}
+
 function checkSchedule(given: Schedule): Schedule {
   const isEveryDay = given?.kind === "dailyWindow" && given.weekdays.length === 0;
   const schedule = isEveryDay ? { ...given, weekdays: EVERY_DAY } : given;
+  if (schedule?.kind === "recurrence") return checkRecurrence(schedule);
   // Building the slots checks everything that they depend on.
   slotsOf(schedule, 0, null);
   switch (schedule.kind) {

@@ -28,7 +28,15 @@ export type Schedule =
       weekdays: Weekday[];
       zone: string;
       repeatCount?: number;
-    };
+    }
+  | RecurrenceSchedule;
+
+export interface RecurrenceSchedule {
+  kind: "recurrence";
+  /** An RFC 5545 rule, with any DTSTART, RDATE and EXDATE lines. */
+  rule: string;
+  zone: string;
+}
 
 /** Everything that decides when a trigger fires, as its author gave it. */
 export interface Timing {
@@ -113,6 +121,8 @@ export interface Progress {
   /** Null for no limit. Some misfire policies rewrite it, together with `start`. */
   repeatCount: number | null;
   owed?: OwedSlots;
+  /** For a backfill, and never stored: the slots reach back to this instant, and are still counted from `start`. */
+  reachesBackTo?: number;
 }
 
 /** What a trigger took over from one with another schedule: through `until`, it has these slots and no others. */

@@ -101,7 +101,7 @@ function adviceFor(text: string): string {
   if (java) return `an abbreviation can mean several zones, so use an IANA name, such as "${java}" for Java's meaning`;
   const city = text
     .toLowerCase()
-    .replace(/.*[/\\]/, "")
+    .replace(/^.*[/\\]/s, "")
     .replace(/[\s-]+/g, "_");
   const similar = [...spellings].find(([name]) => name.endsWith(`/${city}`) && !name.startsWith("etc/"))?.[1];
   return similar ? `write "${similar}"` : 'use an IANA name such as "Asia/Seoul", or an offset such as "GMT+09:00"';

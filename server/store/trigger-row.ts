@@ -22,6 +22,7 @@ const TYPES = {
   cron: "CRON",
   calendarInterval: "CAL_INT",
   dailyWindow: "DAILY_I",
+  recurrence: "RRULE",
 } as const;
 
 /** Quartz's codes. It has none for a simple trigger that skips and keeps no count, so that takes the next one free. */
@@ -60,8 +61,8 @@ export function stateColumns(trigger: Trigger) {
 
 export function encodeTrigger(trigger: Trigger): TriggerRow {
   const { key, timing, misfire, priority, data, description } = trigger.spec;
-  const { kind, at, expression, zone, everyMs, ...rest } = timing.schedule as Schedule &
-    Partial<{ at: number; expression: string; zone: string; everyMs: number }>;
+  const { kind, at, expression, rule, zone, everyMs, ...rest } = timing.schedule as Schedule &
+    Partial<{ at: number; expression: string; rule: string; zone: string; everyMs: number }>;
   const options: Options = {
     schedule: Object.keys(rest).length > 0 ? rest : undefined,
     startTime: timing.startTime,
@@ -84,7 +85,7 @@ export function encodeTrigger(trigger: Trigger): TriggerRow {
     END_TIME: timing.endTime ?? null,
     CALENDAR_NAME: timing.calendar ?? null,
     MISFIRE_INSTR: codesOf(TYPES[kind])[misfire.policy] ?? 0,
-    CRON_EXPRESSION: expression ?? null,
+    CRON_EXPRESSION: expression ?? rule ?? null,
     TIME_ZONE_ID: zone ?? null,
     REPEAT_INTERVAL: everyMs ?? 0,
     OPTIONS: compactJson(options),
@@ -108,6 +109,8 @@ function decodeSchedule(row: TriggerRow, rest: object | undefined): Schedule {
       return { kind: "calendarInterval", zone, ...rest } as Schedule;
     case "DAILY_I":
       return { kind: "dailyWindow", everyMs, zone, ...rest } as Schedule;
+    case "RRULE":
+      return { kind: "recurrence", rule: row.CRON_EXPRESSION ?? "", zone };
     default:
       throw new Error(`TRIGGER_TYPE ${JSON.stringify(row.TRIGGER_TYPE)} is unknown`);
   }

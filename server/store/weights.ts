@@ -7,10 +7,12 @@ import { idList, rows, type Session, textList } from "./database.ts";
 /** A row takes about as much of the heap as this many characters of text. */
 const CHARACTERS_PER_ROW = 1000;
 
+const TRIGGER_TEXT = "COALESCE(LENGTH(JOB_DATA), 0) + COALESCE(LENGTH(CRON_EXPRESSION), 0)";
+
 /** What an edit loads for each job: its triggers, live runs and marks. */
 export function weighJobsToEdit(session: Session, jobIds: number[]): Promise<Map<number, number>> {
   return weigh(session, [
-    ofJobs(session, jobIds, "QRTZ_TRIGGERS", "LENGTH(JOB_DATA)"),
+    ofJobs(session, jobIds, "QRTZ_TRIGGERS", TRIGGER_TEXT),
     ofJobs(session, jobIds, "DETENT_RUNS", "LENGTH(DETAIL)", "IDX_RUNS_JOB"),
     ofJobs(session, jobIds, "DETENT_MARKS", "LENGTH(DETAIL)"),
   ]);
@@ -18,7 +20,7 @@ export function weighJobsToEdit(session: Session, jobIds: number[]): Promise<Map
 
 /** What a listing loads for each job: its row and its triggers. */
 export function weighJobsToList(session: Session, jobIds: number[], withData: boolean): Promise<Map<number, number>> {
-  const triggers = ofJobs(session, jobIds, "QRTZ_TRIGGERS", "LENGTH(JOB_DATA)");
+  const triggers = ofJobs(session, jobIds, "QRTZ_TRIGGERS", TRIGGER_TEXT);
   return weigh(session, withData ? [triggers, ofJobs(session, jobIds, "DETENT_JOBS", "CONTENT_BYTES")] : [triggers]);
 }
 

@@ -34,6 +34,10 @@ const REQUESTS: Record<string, (size: number) => [method: string, request: objec
     "ScheduleJob",
     jobRequest("cron", {}, { cron: { expression: `${"1,".repeat(n / 2 - 5)}10 1 1 1 *` } }),
   ],
+  rule_length: (n) => [
+    "ScheduleJob",
+    jobRequest("rule", {}, { recurrence: { rule: "FREQ=YEARLY;BYMONTH=1;BYMONTHDAY=1\nDESCRIPTION:".padEnd(n, "x") } }),
+  ],
   job_bytes: (n) => ["ScheduleJob", jobRequest("bytes", { data: { k: "x".repeat(Math.min(n, 3e6) - 1) } })],
   trigger_data_bytes: (n) => ["ScheduleJob", jobRequest("data", {}, { ...LATER, data: { k: "\0".repeat(n - 1) } })],
   triggers_per_job: (n) => ["ScheduleJob", { ...jobRequest("many"), triggers: times(n, () => LATER) }],

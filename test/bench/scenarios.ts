@@ -13,6 +13,7 @@ import { LANGUAGE_SCENARIOS, LANGUAGE_TRIALS } from "./languages.ts";
 import { crossNode, steady } from "./lateness.ts";
 import { peer } from "./peers.ts";
 import { timeFiles, timePeople } from "./people.ts";
+import { RECURRENCE_SCENARIOS, RECURRENCE_TRIALS } from "./recurrence.ts";
 import { cellName, inEverySetup, SETUPS } from "./setups.ts";
 import { soak } from "./soak.ts";
 import { TENANT_SCENARIOS, TENANT_TRIALS } from "./tenants.ts";
@@ -75,6 +76,7 @@ export const TRIALS: Record<string, Trial> = {
   ...INCIDENT_TRIALS,
   ...URL_WORKER_TRIALS,
   ...TENANT_TRIALS,
+  ...RECURRENCE_TRIALS,
   ...WIDE,
   ...BYSTANDER_TRIALS,
   ...LANGUAGE_TRIALS,
@@ -125,6 +127,7 @@ export const SCENARIOS: Record<string, string[]> = {
   "url-worker": Object.keys(URL_WORKER_TRIALS),
   incidents: ["burst-crowded", ...Object.keys(INCIDENT_TRIALS)],
   ...BYSTANDER_SCENARIOS,
+  ...RECURRENCE_SCENARIOS,
   ...TENANT_SCENARIOS,
   ...LANGUAGE_SCENARIOS,
   designs: Object.keys(DESIGNS),

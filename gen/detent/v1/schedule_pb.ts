@@ -356,6 +356,7 @@ export type RecurrenceSchedule = Message<"detent.v1.RecurrenceSchedule"> & {
    * It may come with DTSTART, EXDATE and RDATE lines, or within a whole VEVENT. INTERVAL and COUNT count from the
    * rule's start, which also supplies the day and time that the rule leaves out. That start is DTSTART, else the
    * trigger's `start_time`, else the time at which the trigger is first stored. Reads give the rule in a standard form.
+   * The occurrences between a past DTSTART and now do not run, unless `start_time` asks for them.
    *
    * @generated from field: string rule = 1;
    */
@@ -380,6 +381,7 @@ export type RecurrenceScheduleJson = {
    * It may come with DTSTART, EXDATE and RDATE lines, or within a whole VEVENT. INTERVAL and COUNT count from the
    * rule's start, which also supplies the day and time that the rule leaves out. That start is DTSTART, else the
    * trigger's `start_time`, else the time at which the trigger is first stored. Reads give the rule in a standard form.
+   * The occurrences between a past DTSTART and now do not run, unless `start_time` asks for them.
    *
    * @generated from field: string rule = 1;
    */

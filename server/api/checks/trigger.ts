@@ -68,8 +68,13 @@ function scheduleOf({ case: kind, value }: Trigger["schedule"]): Schedule {
         zone: zoneOf(value.timeZone),
         repeatCount: value.repeatCount,
       };
+    case "recurrence":
+      return { kind, rule: textOf("recurrence.rule", value.rule, "rule_length"), zone: zoneOf(value.timeZone) };
     default:
-      throw invalid("schedule", "is required: give one of cron, once, interval, calendar_interval and daily_window");
+      throw invalid(
+        "schedule",
+        "is required: give one of cron, once, interval, calendar_interval, daily_window and recurrence",
+      );
   }
 }
 

@@ -120,6 +120,8 @@ function toSchedule(schedule: Schedule): TriggerMessage["schedule"] {
       return { case: "interval", value: { every: toDuration(schedule.everyMs), repeatCount: schedule.repeatCount } };
     case "cron":
       return { case: "cron", value: { expression: schedule.expression, timeZone: toZone(schedule.zone) } };
+    case "recurrence":
+      return { case: "recurrence", value: { rule: schedule.rule, timeZone: toZone(schedule.zone) } };
     case "calendarInterval": {
       const { kind, unit, zone, ...rest } = schedule;
       return { case: kind, value: { ...rest, unit: CALENDAR_UNITS[unit], timeZone: toZone(zone) } };

@@ -8,7 +8,9 @@ function evidenceOf(facts: Facts): string[] {
   const { say, time, trigger, handler, watchers, inUse, capacity, lastError, lastCheckIn, noLiveNode } = facts;
   const only = (condition: string, sentence: string) => `CASE WHEN ${condition} THEN ${sentence} END`;
   const lastFire = `COALESCE(${say`, and last fired for ${time("t.PREV_FIRE_TIME")}`}, ', and has never fired')`;
-  const cron = `COALESCE(${say` (${"t.CRON_EXPRESSION"} in ${"t.TIME_ZONE_ID"})`}, '')`;
+  // A recurrence rule has several lines, and may end in a thousand dates.
+  const rule = "REPLACE(SUBSTR(t.CRON_EXPRESSION, 1, 1000), '\n', ' ')";
+  const cron = `COALESCE(${say` (${rule} in ${"t.TIME_ZONE_ID"})`}, '')`;
   return [
     say`The run ${facts.liveRunId} is ${"r.STATE"}; attempts so far: ${"r.ATTEMPT"}.`,
     say`Its last attempt reported: ${lastError}`,

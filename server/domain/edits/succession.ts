@@ -6,6 +6,7 @@ import {
   begin,
   goOnAfter,
   isOneShot,
+  isOverBy,
   isRelative,
   oneShotTime,
   type Plan,
@@ -15,7 +16,7 @@ import type { NoFireReason, TriggerDefinition, TriggerStatus } from "../commands
 import { canonical, digest } from "../digest.ts";
 import { keyText, sameKey } from "../key.ts";
 import { otherwise } from "../ledger/hindrances.ts";
-import { accountedThrough, gridHash } from "../ledger/marks.ts";
+import { accountedThrough, gridHash, scheduleHash } from "../ledger/marks.ts";
 import { firstExcluded } from "../plans.ts";
 import { withDetail } from "../run-lifecycle.ts";
 import type { Mark, Trigger, TriggerSpec } from "../trigger.ts";
@@ -95,8 +96,7 @@ function whyNotStored(
   }
   if (how.runsForgotten || initial) return undefined;
   const { forgottenThrough } = draft.surroundings;
-  if (at === undefined)
-    return !old && !mark && (timing.endTime ?? Infinity) <= forgottenThrough ? "forgotten" : undefined;
+  if (at === undefined) return !old && !mark && isOverBy(timing, forgottenThrough) ? "forgotten" : undefined;
   // A one-shot knows only its own time: the job may have spent any other, in any order.
   const oldAt = old && oneShotTime(old.spec.timing);
   const isRemembered = old && (oldAt === undefined ? accountedThrough(old) < at : oldAt === at);
@@ -131,7 +131,9 @@ function inheritedProgress(
   if (old && !old.corrupt) {
     if (gridHash(old.spec.timing) === gridHash(timing)) return { ...old.progress, owed: undefined };
     if (isOneShot(plan)) return fresh;
-    const keepsStart = timing.startTime === undefined && !isRelative(timing);
+    // A rule keeps its rhythm, and its COUNT goes on, when only its end or its dates change.
+    const isSameRule = timing.schedule.kind === "recurrence" && scheduleHash(old.spec.timing) === scheduleHash(timing);
+    const keepsStart = timing.startTime === undefined && (isSameRule || !isRelative(timing));
     return {
       ...fresh,
       start: keepsStart ? Math.min(old.progress.start, fresh.start) : fresh.start,

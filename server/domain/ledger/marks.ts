@@ -1,11 +1,11 @@
 // What a trigger leaves behind, so that one which is submitted in its place repeats none of its slots.
 
-import { oneShotTime, type Timing } from "../../schedule/index.ts";
+import { oneShotTime, type Timing, withoutBounds } from "../../schedule/index.ts";
 import { digest } from "../digest.ts";
 import type { Mark, MarkDetail, Trigger } from "../trigger.ts";
 
 /** The same for two timings that differ only in jitter, bounds and calendar. */
-export const scheduleHash = ({ schedule }: Timing): string => digest({ ...schedule, repeatCount: undefined });
+export const scheduleHash = ({ schedule }: Timing): string => digest(withoutBounds(schedule));
 
 /** The same for two timings that count their slots alike. */
 export const gridHash = ({ schedule, startTime }: Timing): string => digest([schedule, startTime]);

@@ -19,15 +19,17 @@ function occurrencesBetween(draft: JobDraft, { spec, progress }: Trigger, from: 
   // A trigger that was given no start reaches back before it was stored, in step with its later slots.
   const { schedule, startTime, jitterMs = 0 } = spec.timing;
   let { start } = progress;
+  let reachesBackTo: number | undefined;
   if (startTime === undefined && from - jitterMs < start) {
     if (schedule.kind === "cron" || (schedule.kind === "dailyWindow" && progress.repeatCount === null))
       start = from - jitterMs;
+    else if (schedule.kind === "recurrence") reachesBackTo = from - jitterMs;
     else if (schedule.kind === "interval" && progress.repeatCount === null) {
       start -= Math.ceil((start - from + jitterMs) / schedule.everyMs) * schedule.everyMs;
     }
   }
   const plan = draft.plan(spec);
-  const reach = { ...progress, start, owed: undefined };
+  const reach = { ...progress, start, reachesBackTo, owed: undefined };
   const grid = new SlotGrid(plan, reach);
   // What the trigger has yet to reach is its own to fire.
   const pending = progress.next === null ? Infinity : new SlotGrid(plan, progress).slotOf(progress.next);
