@@ -93,6 +93,7 @@ describe.each(stores)("a released database on %s", (store) => {
 
     const calendar = { name: "break", daily: { startTimeOfDay: "09:14:00", endTimeOfDay: "10:30:00" } };
     expect(await driver.call("PutCalendar", { calendar })).toMatchObject({ movedCount: "1" });
+    await expect(driver.call("DeleteCalendar", { name: "holidays" })).rejects.toThrow(/used by calendar \W*annual/);
   });
 
   test("ends with the tables and views of a new database, and loses no row that format 2 keeps", async () => {

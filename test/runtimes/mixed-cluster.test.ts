@@ -12,6 +12,7 @@ const zones = [...Intl.supportedValuesOf("timeZone"), "UTC"];
 const triggersIn = (timeZone) => [
   { cron: { expression: "0 30 2 ? * SUN", timeZone } },
   { calendarInterval: { every: 1, unit: "month", timeZone }, jitter: "1h" },
+  { recurrence: { rule: "FREQ=WEEKLY;BYDAY=SU;BYHOUR=2;BYMINUTE=30;COUNT=60\nEXDATE:20270103", timeZone } },
 ];
 
 test.runIf(stores.includes("mysql"))(

@@ -13,7 +13,7 @@ export interface DateValue {
 }
 
 /** Early enough for anyone's birthday. It bounds the counting of a rule's occurrences. */
-export const FIRST_YEAR = 1900;
+const FIRST_YEAR = 1900;
 
 /** ISO 8601's dashes and colons are allowed too. */
 const DATE_VALUE = /^(\d{4})-?(\d\d)-?(\d\d)(?:[T ]([01]\d|2[0-3]):?([0-5]\d)(?::?([0-5]\d)(?:\.0+)?)?)?(Z)?$/i;

@@ -9,7 +9,7 @@ const FREQUENCIES = ["SECONDLY", "MINUTELY", "HOURLY", "DAILY", "WEEKLY", "MONTH
 export type Frequency = (typeof FREQUENCIES)[number];
 
 /** An entry of BYDAY. `nth` is 2 for 2TU, -1 for -1TU, and 0 for every Tuesday. */
-export interface NthWeekday {
+interface NthWeekday {
   nth: number;
   weekday: Weekday;
 }
