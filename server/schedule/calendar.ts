@@ -82,7 +82,7 @@ function inZone(zone: Zone, rule: WallRule): CompiledCalendar["stretchAt"] {
 function ruleOf(exclusion: Exclusion): WallRule {
   switch (exclusion.kind) {
     case "holiday":
-      return listedDays(Int32Array.from(exclusion.dates, (date) => Date.parse(date) / DAY));
+      return listedDays(new Int32Array(exclusion.dates.map((date) => Date.parse(date) / DAY)));
     case "annual":
       return wholeDays(
         exclusion.monthDays.map((monthDay) => Date.parse(LEAP_YEAR + monthDay)),
@@ -161,12 +161,13 @@ function checkExclusion(exclusion: Exclusion): Exclusion {
 /** `impliedYear` is put before each text to make it a whole date, and taken off again. */
 function checkDates(field: string, texts: string[], impliedYear: string): string[] {
   const dates = texts.map((text) => {
-    const date = (impliedYear + text.trim()).replace(/-(\d)\b/g, "-0$1");
+    const written = impliedYear + text.trim();
+    const date = written.length < 10 ? written.replace(/-(\d)\b/g, "-0$1") : written;
     if (!/^\d{4}-\d\d-\d\d$/.test(date) || !isDate(+date.slice(0, 4), +date.slice(5, 7), +date.slice(8))) {
       const layout = "YYYY-MM-DD".slice(impliedYear.length);
       throw new ScheduleError(field, `${quote(text)} is not a date written as ${layout}`);
     }
     return date.slice(impliedYear.length);
   });
-  return [...new Set(dates)].sort();
+  return dates.sort().filter((date, index) => date !== dates[index - 1]);
 }

@@ -16,7 +16,9 @@ export function describe({ schedule, startTime, endTime, jitterMs, calendar }: T
   if ("repeatCount" in schedule && schedule.repeatCount !== undefined) {
     parts.push(`${plural(schedule.repeatCount + 1, "time")} in all`);
   }
-  if (startTime !== undefined && schedule.kind !== "once") parts.push(`from ${formatInstant(startTime, zone)}`);
+  if (startTime !== undefined && schedule.kind !== "once" && schedule.kind !== "recurrence") {
+    parts.push(`from ${formatInstant(startTime, zone)}`);
+  }
   if (endTime !== undefined) parts.push(`until ${formatInstant(endTime, zone)}`);
   if (calendar) parts.push(`except when calendar "${calendar}" excludes it`);
   if (jitterMs) parts.push(`delayed by up to ${duration(jitterMs)}`);

@@ -35,16 +35,18 @@ export function recurrenceWords(schedule: RecurrenceSchedule, startTime?: number
     : withRoundTimes(recurrence.rule);
   const unit = UNITS[rule.frequency];
   const countsWeeks = rule.weekNumbers || (unit === "week" && (rule.interval > 1 || rule.positions));
+  const picked = pickedDayWords(rule);
   const clauses = [
-    rule.positions && `but only ${places(rule.positions)} of those times in each ${unit}`,
+    rule.positions && !picked && `but only ${places(rule.positions)} of those times in each ${unit}`,
     countsWeeks && rule.weekStart !== 1 && `with weeks that begin on ${WEEKDAY_NAMES[rule.weekStart - 1]}`,
-    rule.count && `${plural(rule.count, "time")} in all`,
     start !== undefined && `counted from ${formatInstant(instantOfReading(zone, start), zone.name)}`,
+    startTime !== undefined && `from ${formatInstant(startTime, zone.name)}`,
+    rule.count && (rule.count === 1 ? "only once" : `${rule.count} times in all`),
     rule.until && `until ${dateWords(zone, rule.until)}`,
     added.length > 0 && `and also on ${datesWords(zone, added)}`,
     excluded.length > 0 && `except on ${datesWords(zone, excluded)}`,
   ];
-  const pattern = [every(plural(rule.interval, unit)), dayWords(rule), yearWords(rule), timeWords(rule)];
+  const pattern = [every(plural(rule.interval, unit)), picked ?? dayWords(rule), yearWords(rule), timeWords(rule)];
   return [pattern.filter(Boolean).join(" "), ...clauses.filter((clause) => typeof clause === "string")];
 }
 
@@ -62,6 +64,17 @@ function places(values: number[]): string {
     .map((value) => (value === -1 ? "last" : `${ordinal(-value)} to last`));
   const fromStart = values.filter((value) => value > 0);
   return `the ${fromEnd.length === 0 ? ranges(fromStart, ordinal) : list([...fromStart.map(ordinal), ...fromEnd])}`;
+}
+
+/** "on the last weekday", where BYSETPOS chooses among nothing but days of the week. */
+function pickedDayWords(rule: Rule): string | undefined {
+  const { frequency, positions, weekdays, months = [] } = rule;
+  const hasOneTime = [rule.hours, rule.minutes, rule.seconds].every((values) => (values?.length ?? 1) === 1);
+  const hasOneSpan = frequency === "MONTHLY" || (frequency === "YEARLY" && months.length <= 1);
+  if (!positions || !weekdays || !hasOneTime || !hasOneSpan) return undefined;
+  if (rule.monthDays || rule.yearDays || rule.weekNumbers || weekdays.some(({ nth }) => nth !== 0)) return undefined;
+  const days = weekdays.map(({ weekday }) => weekday);
+  return `on ${places(positions)} ${days.join("") === "12345" ? "weekday" : days.map((day) => WEEKDAY_NAMES[day - 1]).join(" or ")}`;
 }
 
 function dayWords({ frequency, months, weekNumbers, yearDays, monthDays, weekdays }: Rule): string | undefined {

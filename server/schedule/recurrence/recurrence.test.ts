@@ -281,11 +281,13 @@ test.each([
   ["FREQ=MONTHLY;BYDAY=2TU,4TU;BYHOUR=9", "Every month on the 2nd and 4th Tuesday at 09:00 (UTC)"],
   [
     "DTSTART;TZID=Asia/Seoul:20300107T093000\nFREQ=WEEKLY;INTERVAL=2;BYDAY=MO,WE;COUNT=10;WKST=SU\nEXDATE:20300109",
-    "Every 2 weeks on Monday and Wednesday at 09:30 (Asia/Seoul), with weeks that begin on Sunday, 10 times in all, counted from 2030-01-07 09:30:00 KST, except on 2030-01-09",
+    "Every 2 weeks on Monday and Wednesday at 09:30 (Asia/Seoul), with weeks that begin on Sunday, counted from 2030-01-07 09:30:00 KST, 10 times in all, except on 2030-01-09",
   ],
+  ["FREQ=MONTHLY;BYDAY=MO,TU,WE,TH,FR;BYSETPOS=-1", "Every month on the last weekday (UTC)"],
+  ["FREQ=MONTHLY;BYDAY=TU,TH;BYSETPOS=3", "Every month on the 3rd Tuesday or Thursday (UTC)"],
   [
-    "FREQ=MONTHLY;BYDAY=MO,TU,WE,TH,FR;BYSETPOS=-1",
-    "Every month on Monday to Friday (UTC), but only the last of those times in each month",
+    "FREQ=MONTHLY;BYMONTHDAY=28,29,30;BYSETPOS=-1",
+    "Every month on the 28th to 30th (UTC), but only the last of those times in each month",
   ],
   ["FREQ=MONTHLY;BYMONTHDAY=1,-2;UNTIL=20310101", "Every month on the 1st and 2nd to last day (UTC), until 2031-01-01"],
   ["FREQ=MONTHLY;BYDAY=FR;BYMONTHDAY=13", "Every month on the 13th when it falls on Friday (UTC)"],
