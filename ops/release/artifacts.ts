@@ -6,10 +6,10 @@ import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { Argument, Command } from "@commander-js/extra-typings";
-import manifest from "../package.json" with { type: "json" };
+import manifest from "../../package.json" with { type: "json" };
 import { checkVersions } from "./artifact-versions.ts";
 
-const ROOT = join(import.meta.dirname, "..");
+const ROOT = join(import.meta.dirname, "../..");
 
 /** How each part is built into its folder. */
 const PARTS: Record<string, (out: string) => Promise<void>> = {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import whole from "../../package.json" with { type: "json" };
-import { checkVersions } from "../../scripts/artifact-versions.ts";
 import client from "../../sdk/package.json" with { type: "json" };
+import { checkVersions } from "./artifact-versions.ts";
 
 const NAMES = ["detent-V.tgz", "detent-go-V.tar.gz", "detent-V-py3-none-any.whl", "a/V/a-V.pom", "a/V/a-V-sources.jar"];
 const namesAt = (version: string) => NAMES.map((name) => name.replaceAll("V", version));
