@@ -6,20 +6,29 @@ import { begin, fireTimes, isRelative, type Plan } from "../schedule/index.ts";
 import type { Database } from "../store/database.ts";
 import { findCalendarChain } from "../store/listings/calendars.ts";
 
-/** The fire times that a trigger would have if it were stored at `after`, from then on. */
+/**
+ * The fire times that a trigger would have if it were stored at `after`, from then on. A rule with no start time counts
+ * from `storedStart` instead, if that is given, and reaches back before it as a backfill does.
+ */
 export async function preview(
   db: Database,
   namespace: string,
   spec: TriggerSpec,
   after: number,
   count: number,
+  storedStart?: number,
 ): Promise<number[]> {
   const chain = await findCalendarChain(db, namespace, spec.timing.calendar);
   const calendars = new Map(chain.map((calendar) => [calendar.name, calendar]));
   return inField("trigger", () => {
     const plan = planOf(spec, calendars);
+    const { schedule, startTime, jitterMs = 0 } = spec.timing;
+    if (schedule.kind === "recurrence" && startTime === undefined && storedStart !== undefined) {
+      const stored = { ...begin(plan, storedStart), start: storedStart };
+      return fireTimes(plan, { ...stored, reachesBackTo: Math.min(storedStart, after - jitterMs) }, after, count);
+    }
     // A rule that has ended has no more times. One that never had any is a mistake.
-    if (spec.timing.schedule.kind === "recurrence") requireOccurrence(plan, after);
+    if (schedule.kind === "recurrence") requireOccurrence(plan, after);
     return fireTimes(plan, begin(plan, after), after, count);
   });
 }
