@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import pytest
-from support import DETENT, ENV, PATIENCE, ROOT, dead_address, due, serving
+from support import DETENT, ENV, PATIENCE, ROOT, dead_address, due, serving, until
 
 import detent
 from detent._transport import Transport
@@ -85,6 +85,24 @@ def test_concurrent_calls_share_a_request_and_keep_their_own_answers(client, asy
     assert (refusal.code, refusal.reason) == (detent.StatusCode.ALREADY_EXISTS, "JOB_EXISTS")
     assert [answer.triggers[0].key.name for answer in answers] == list(map(str, range(200)))
     assert "ScheduleJobs" in methods
+
+
+def test_a_cancelled_call_is_retried_no_more(monkeypatch):
+    tries, call = [], Transport.call
+    monkeypatch.setattr(Transport, "call", lambda *args: tries.append(args[1]) or call(*args))
+
+    async def main(address):
+        async with detent.AsyncClient(address, retry_for=PATIENCE) as client:
+            scheduling = asyncio.create_task(client.schedule_job(**due("a")))
+            await asyncio.to_thread(until, lambda: tries)
+            scheduling.cancel()
+            await asyncio.wait([scheduling])
+            with pytest.raises(detent.DetentError):
+                await client.list_nodes(timeout=0.5)
+
+    with dead_address() as address:
+        asyncio.run(main(address))
+    assert set(tries[tries.index("ListNodes") :]) == {"ListNodes"}
 
 
 def test_lists_fetch_every_page(client, async_client):

@@ -6,9 +6,10 @@ import time
 from functools import partial
 from typing import Protocol
 
-from detent._background import Mailbox, background, log
+from detent._background import background, log
 from detent._execution import Execution
 from detent._handlers import PreparedHandler
+from detent._mailbox import Mailbox
 from detent._messages import read_duration
 from detent._run import Interruption, Run, RunState
 from detent.v1.run_pb2 import FiredRun, RunResult

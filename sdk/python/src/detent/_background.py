@@ -5,6 +5,7 @@ own loop delays no result or heartbeat. Nothing starts before its first use, and
 """
 
 import asyncio
+import contextlib
 import contextvars
 import logging
 import os
@@ -12,79 +13,15 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Executor, Future
-from functools import partial
-from typing import Any, ParamSpec, TypeVar
+from concurrent.futures import Future
+from typing import Any, Generic, TypeVar
+
+from detent._daemon_pool import DaemonPool
+from detent._mailbox import Mailbox
 
 T = TypeVar("T")
-P = ParamSpec("P")
 
 log = logging.getLogger("detent")
-_IDLE_SECONDS = 60
-
-
-class DaemonPool(Executor):
-    """Runs each function at once. Unlike ThreadPoolExecutor's, its threads never keep the process from ending."""
-
-    def __init__(self) -> None:
-        self._work: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._idle = threading.Semaphore(0)
-
-    def start(self, function: Callable[[], object]) -> None:
-        if not self._idle.acquire(blocking=False):
-            threading.Thread(target=self._serve, name="detent-pool", daemon=True).start()
-        self._work.put(function)
-
-    def submit(self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        future: Future[T] = Future()
-
-        def run() -> None:
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(function(*args, **kwargs))
-                except BaseException as error:
-                    future.set_exception(error)
-
-        self.start(run)
-        return future
-
-    def _serve(self) -> None:
-        while True:
-            try:
-                function = self._work.get(timeout=_IDLE_SECONDS)
-            except queue.Empty:
-                if self._idle.acquire(blocking=False):
-                    return
-            else:
-                function()
-                del function
-                self._idle.release()
-
-
-class Mailbox:
-    """Calls functions on a loop, in order, from any thread. Those that gather share one wake-up of the loop."""
-
-    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self.loop = loop
-        self._waiting: list[Callable[[], object]] = []
-        self._is_woken = False
-        # A signal handler or a finalizer may post while its thread is already posting.
-        self._lock = threading.RLock()
-
-    def post(self, function: Callable[[], object]) -> None:
-        """Raises RuntimeError if the loop is closed."""
-        with self._lock:
-            self._waiting.append(function)
-            if not self._is_woken or self.loop.is_closed():
-                self.loop.call_soon_threadsafe(self._deliver, context=contextvars.Context())
-                self._is_woken = True
-
-    def _deliver(self) -> None:
-        with self._lock:
-            self._is_woken = False
-            waiting, self._waiting = self._waiting, []
-        for function in waiting:
-            self.loop.call_soon(function)
 
 
 def _start_loop(name: str) -> Mailbox:
@@ -102,6 +39,7 @@ class Background:
         """grpcio then shares its poller with the parent, and using it here can crash either process."""
         self.pool = DaemonPool()
         self.lock = threading.RLock()
+        self._thread = threading.local()
         self._loops: dict[str, Mailbox] = {}
         # A loop holds its tasks only weakly.
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -122,44 +60,97 @@ class Background:
                     self._loops[name] = _start_loop(name)
         return self._loops[name]
 
-    def spawn(self, coroutine: Coroutine[Any, Any, T], context: contextvars.Context | None = None) -> asyncio.Task[T]:
+    def spawn(
+        self,
+        coroutine: Coroutine[Any, Any, T],
+        context: contextvars.Context | None = None,
+        on_end: Callable[[], None] = lambda: None,
+    ) -> asyncio.Task[T]:
         """Starts a task on the running loop, and keeps it until it ends."""
+
+        def end(task: asyncio.Task[T]) -> None:
+            self._tasks.discard(task)
+            on_end()
+
         task = asyncio.get_running_loop().create_task(coroutine, context=context)
         self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(end)
         return task
 
-    def submit(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
-        """Runs a coroutine on the I/O loop, from any thread. Cancelling the future cancels it."""
+    def run(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        """Runs a coroutine on the I/O loop, and blocks for its result. A KeyboardInterrupt cancels it."""
+        errand = _Errand(self, coroutine)
+        ended: queue.SimpleQueue[None] = queue.SimpleQueue()
+        errand.start(lambda: ended.put(None))
+        try:
+            ended.get()
+        except BaseException:
+            errand.cancel()
+            raise
+        return errand.task.result()
+
+    async def run_async(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        """Like `run`, from another loop. Cancelling the caller cancels the coroutine."""
+        errand, mailbox, ended = _Errand(self, coroutine), self.running_loop(), asyncio.Event()
+
+        def wake() -> None:
+            with contextlib.suppress(RuntimeError):  # The caller's loop has closed.
+                mailbox.post(ended.set)
+
+        errand.start(wake)
+        try:
+            await ended.wait()
+        except BaseException:
+            errand.cancel()
+            raise
+        return errand.task.result()
+
+    def start(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+        """Starts a coroutine on the I/O loop that goes on whatever becomes of its caller."""
+        errand = _Errand(self, coroutine)
         future: Future[T] = Future()
+        future.set_running_or_notify_cancel()
 
-        def start() -> None:
-            task = self.spawn(coroutine)
-            task.add_done_callback(partial(_copy_outcome, future))
-            future.add_done_callback(lambda _: self.io.post(task.cancel) if future.cancelled() else None)
+        def end() -> None:
+            if error := errand.task.exception():
+                future.set_exception(error)
+            else:
+                future.set_result(errand.task.result())
 
-        self.io.post(start)
+        errand.start(end)
         return future
 
-
-def _copy_outcome(future: Future[T], task: asyncio.Task[T]) -> None:
-    if task.cancelled():
-        future.cancel()
-        return
-    error = task.exception()
-    if future.set_running_or_notify_cancel():
-        if error:
-            future.set_exception(error)
-        else:
-            future.set_result(task.result())
+    def running_loop(self) -> Mailbox:
+        loop = asyncio.get_running_loop()
+        mailbox: Mailbox | None = getattr(self._thread, "mailbox", None)
+        if mailbox is None or mailbox.loop is not loop:
+            mailbox = self._thread.mailbox = Mailbox(loop)
+        return mailbox
 
 
-def wait_for(future: Future[T]) -> T:
-    """Blocks for a result. A KeyboardInterrupt cancels the work."""
-    try:
-        return future.result()
-    finally:
-        future.cancel()
+class _Errand(Generic[T]):
+    """A task on the I/O loop, for another thread. Unlike asyncio's own, calls that gather share their wake-ups."""
+
+    task: asyncio.Task[T]
+
+    def __init__(self, process: Background, coroutine: Coroutine[Any, Any, T]) -> None:
+        self._process = process
+        self._coroutine = coroutine
+
+    def start(self, on_end: Callable[[], None]) -> None:
+        def begin() -> None:
+            self.task = self._process.spawn(self._coroutine, on_end=on_end)
+
+        self._process.io.post(begin)
+
+    def cancel(self) -> None:
+        def drop() -> None:
+            # An error that nobody reads would be logged.
+            self.task.add_done_callback(lambda task: task.cancelled() or task.exception())
+            # The task begins first, or its coroutine would count as never awaited.
+            self.task.get_loop().call_soon(self.task.cancel)
+
+        self._process.io.post(drop)
 
 
 # The last is this process's. Its ancestors' are kept, since collecting their loops and channels would touch sockets

@@ -1,17 +1,18 @@
 """The sync and async clients. They differ only in how they wait for the I/O loop."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from typing import Any, Self, TypeVar, Unpack
 
 from grpc import StatusCode
 
-from detent._background import Background, Mailbox, background, wait_for
+from detent._background import Background, background
 from detent._channels import Tls, read_servers, read_token
 from detent._connection import Connection, Event, add_request_id
 from detent._errors import DetentError
 from detent._handlers import Handler
+from detent._mailbox import Mailbox
 from detent._messages import build_request, read_answer
 from detent._methods import AsyncCalls, Calls
 from detent._retry import RETRY_FOR_SECONDS
@@ -60,11 +61,12 @@ class BaseClient:
             request.namespace = self.namespace
         return request
 
-    def _send(self, method: str, fields: Mapping[str, object], timeout: Duration | None) -> Future[Any]:
+    def _send(self, method: str, fields: Mapping[str, object], timeout: Duration | None) -> Coroutine[Any, Any, Any]:
+        """Checks the request in the caller's thread, and gives the call for the I/O loop to run."""
         request = self._request(method, fields)
         add_request_id(request)
         seconds = None if timeout is None else to_seconds("timeout", timeout)
-        return background().submit(self._connection().call(method, request, seconds, trace_headers()))
+        return self._connection().call(method, request, seconds, trace_headers())
 
     def _work(self, kind: type[W], handlers: Mapping[str, Handler], loop: Mailbox, options: WorkerOptions) -> W:
         settings, connection = worker_settings(self.namespace, handlers, loop, **options), self._connection()
@@ -84,7 +86,7 @@ class BaseClient:
                 self._connections.pop(process, None)
 
         process = background()
-        return process.submit(close())
+        return process.start(close())
 
 
 class _EventFeed:
@@ -94,19 +96,15 @@ class _EventFeed:
         self._batches = batches
         self._turn = asyncio.Lock()
 
-    def next(self) -> Future[list[Event]]:
+    async def next(self) -> list[Event]:
         """Gives no events once the client is closed."""
-
-        async def read() -> list[Event]:
-            try:
-                async with self._turn:
-                    return await anext(self._batches)
-            except DetentError as error:
-                if error.code is not StatusCode.CANCELLED:
-                    raise
-                return []
-
-        return background().submit(read())
+        try:
+            async with self._turn:
+                return await anext(self._batches)
+        except DetentError as error:
+            if error.code is not StatusCode.CANCELLED:
+                raise
+            return []
 
     def __enter__(self) -> Self:
         return self
@@ -116,7 +114,7 @@ class _EventFeed:
             async with self._turn:
                 await self._batches.aclose()
 
-        background().submit(close())
+        background().start(close())
 
 
 class _Pages:
@@ -149,7 +147,7 @@ class Client(BaseClient, Calls):
     def watch_events(self, *, cursor: str = "", group: str = "", handler: str = "") -> Iterator[Event]:
         """Follows what fires, ends and is skipped, across reconnections and with no gap, until the client is closed."""
         with self._events({"cursor": cursor, "group": group, "handler": handler}) as feed:
-            while events := wait_for(feed.next()):
+            while events := background().run(feed.next()):
                 yield from events
 
     def close(self) -> None:
@@ -163,12 +161,12 @@ class Client(BaseClient, Calls):
         self.close()
 
     def _call(self, method: str, request: Mapping[str, object], timeout: Duration | None) -> Any:
-        return read_answer(wait_for(self._send(method, request, timeout)))
+        return read_answer(background().run(self._send(method, request, timeout)))
 
     def _list(self, method: str, request: Mapping[str, object], timeout: Duration | None) -> Iterator[Any]:
         pages = _Pages(request)
         while pages.request is not None:
-            yield from pages.turn(wait_for(self._send(method, pages.request, timeout)))
+            yield from pages.turn(background().run(self._send(method, pages.request, timeout)))
 
 
 class AsyncClient(BaseClient, AsyncCalls):
@@ -180,19 +178,18 @@ class AsyncClient(BaseClient, AsyncCalls):
 
     def work(self, handlers: Mapping[str, Handler], **options: Unpack[WorkerOptions]) -> AsyncWorker:
         """Starts a worker in the background. Plain handlers run in threads, and async ones on the running loop."""
-        mailbox = Mailbox(asyncio.get_running_loop())
-        return self._work(AsyncWorker, handlers, mailbox, options)
+        return self._work(AsyncWorker, handlers, background().running_loop(), options)
 
     async def watch_events(self, *, cursor: str = "", group: str = "", handler: str = "") -> AsyncIterator[Event]:
         """Follows what fires, ends and is skipped, across reconnections and with no gap, until the client is closed."""
         with self._events({"cursor": cursor, "group": group, "handler": handler}) as feed:
-            while events := await asyncio.wrap_future(feed.next()):
+            while events := await background().run_async(feed.next()):
                 for event in events:
                     yield event
 
     async def close(self) -> None:
         """Stops this client's workers, waits for them, and closes its connections. A later call connects again."""
-        await asyncio.shield(asyncio.wrap_future(self._close()))
+        await asyncio.wrap_future(self._close())
 
     async def __aenter__(self) -> Self:
         return self
@@ -201,10 +198,10 @@ class AsyncClient(BaseClient, AsyncCalls):
         await self.close()
 
     async def _call(self, method: str, request: Mapping[str, object], timeout: Duration | None) -> Any:
-        return read_answer(await asyncio.wrap_future(self._send(method, request, timeout)))
+        return read_answer(await background().run_async(self._send(method, request, timeout)))
 
     async def _list(self, method: str, request: Mapping[str, object], timeout: Duration | None) -> AsyncIterator[Any]:
         pages = _Pages(request)
         while pages.request is not None:
-            for item in pages.turn(await asyncio.wrap_future(self._send(method, pages.request, timeout))):
+            for item in pages.turn(await background().run_async(self._send(method, pages.request, timeout))):
                 yield item

@@ -11,9 +11,10 @@ from typing import Any
 
 from opentelemetry.trace import Span
 
-from detent._background import Mailbox, background
+from detent._background import background
 from detent._executor_threads import follow_executor_threads, thread_follower
 from detent._handlers import PreparedHandler
+from detent._mailbox import Mailbox
 from detent._run import Interruption, Run, RunState
 from detent._tracing import end_span, enter_span
 

@@ -7,9 +7,10 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 
 from detent._attempt import Attempt
-from detent._background import Mailbox, log
+from detent._background import log
 from detent._handlers import PreparedHandler
 from detent._heartbeats import Heartbeats
+from detent._mailbox import Mailbox
 from detent._reporter import CONCURRENT_CALLS, Reporter
 from detent._retry import reconnecting
 from detent._run import Interruption

@@ -11,8 +11,9 @@ from concurrent.futures import Future
 from datetime import timedelta
 from typing import Self, TypedDict
 
-from detent._background import Mailbox, background
+from detent._background import background
 from detent._handlers import Handler, prepare_handler
+from detent._mailbox import Mailbox
 from detent._transport import Transport
 from detent._values import Duration, to_seconds
 from detent._watcher import Watcher, WorkerSettings
@@ -64,7 +65,7 @@ class RunningWorker:
     def __init__(self, transport: Transport, settings: WorkerSettings) -> None:
         self._background = background()
         self._watcher = Watcher(transport, settings)
-        self._done = self._background.submit(self._watcher.run())
+        self._done = self._background.start(self._watcher.run())
 
     @property
     def is_connected(self) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -10,10 +10,11 @@ from typing import Any, Literal, TypedDict, Unpack, cast
 
 from google.protobuf.message_factory import GetMessageClass
 
-from detent._background import Mailbox, background
+from detent._background import background
 from detent._client import AsyncClient, BaseClient, Client
 from detent._execution import Execution
 from detent._handlers import Handler, prepare_handler
+from detent._mailbox import Mailbox
 from detent._messages import SERVICE, build_message, read_duration, read_fields
 from detent._run import Interruption, RunState
 from detent._values import Data, Duration, KeyLike
@@ -61,8 +62,7 @@ async def run_handler_async(
     handler: Handler, /, data: "Data | None" = None, *, interrupted: bool = False, **run: Unpack[RunFields]
 ) -> Outcome:
     """Like `run_handler`, with an async handler on the running loop."""
-    mailbox = Mailbox(asyncio.get_running_loop())
-    return await asyncio.wrap_future(_start(handler, data, interrupted, run, mailbox))
+    return await asyncio.wrap_future(_start(handler, data, interrupted, run, background().running_loop()))
 
 
 def _start(handler: Handler, data: object, interrupted: bool, run: RunFields, loop: Mailbox) -> Future[Outcome]:
@@ -113,11 +113,9 @@ class _Recorder(BaseClient):
     def _connection(self) -> Any:
         raise TypeError("a recording client has no server, so it runs no worker and follows no events; see run_handler")
 
-    def _send(self, method: str, fields: Mapping[str, object], timeout: Duration | None) -> Future[Any]:
+    def _send(self, method: str, fields: Mapping[str, object], timeout: Duration | None) -> Coroutine[Any, Any, Any]:
         self.calls.append(Call(method, read_fields(self._request(method, fields))))
-        answer: Future[Any] = Future()
-        answer.set_result(GetMessageClass(SERVICE.methods_by_name[method].output_type)())
-        return answer
+        return asyncio.sleep(0, GetMessageClass(SERVICE.methods_by_name[method].output_type)())
 
 
 class RecordingClient(_Recorder, Client):
