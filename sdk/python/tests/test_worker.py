@@ -1,6 +1,7 @@
 import asyncio
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -107,6 +108,16 @@ def test_a_worker_with_no_server_can_be_waited_for_and_stopped():
             worker.ready(0.1)
         worker.stop()
         assert not worker.is_connected
+
+
+def test_a_worker_keeps_trying_to_connect_within_the_10_s_that_its_attempts_last():
+    listener = socket.create_server(("127.0.0.1", 0))
+    with detent.Client(f"127.0.0.1:{listener.getsockname()[1]}") as client, listener:
+        client.work({"act": print}, grace=0)
+        # Left to itself, older grpcio takes 5 s for each try after the second.
+        listener.settimeout(4)
+        for _ in range(5):
+            listener.accept()[0].close()
 
 
 def test_a_refused_worker_raises_and_logs(client, caplog):

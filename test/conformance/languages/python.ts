@@ -1,10 +1,13 @@
 import { inRepository, type Language } from "../language.ts";
 
-const script = (file: string) => ["sdk/python/.venv-newest/bin/python", `sdk/python/${file}`].map(inRepository);
+const script = (dependencies: "oldest" | "newest", file: string) =>
+  [`sdk/python/.venv-${dependencies}/bin/python`, `sdk/python/${file}`].map(inRepository);
 
 export const python: Language = {
   name: "python",
-  driver: script("conformance/driver.py"),
-  example: script("examples/quickstart.py"),
+  // The oldest supported grpcio is the likeliest to mishandle an outage.
+  driver: script("oldest", "conformance/driver.py"),
+  benchDriver: script("newest", "conformance/driver.py"),
+  example: script("newest", "examples/quickstart.py"),
   cleanExit: 0,
 };

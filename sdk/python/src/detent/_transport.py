@@ -5,6 +5,8 @@ clashes with an application that uses grpc.aio on another loop.
 """
 
 import asyncio
+import math
+import time
 from collections.abc import AsyncGenerator, Sequence
 from typing import Any
 
@@ -18,9 +20,18 @@ from detent.v1.scheduler_pb2_grpc import SchedulerServiceStub
 
 Headers = Sequence[tuple[str, str]]
 
+_RECONNECT_SECONDS = 0.25
 
-def closed_error() -> DetentError:
+
+def _closed_error() -> DetentError:
     return DetentError("the client is closed", StatusCode.CANCELLED)
+
+
+class _Node:
+    def __init__(self, channel: grpc.Channel) -> None:
+        self.channel = channel
+        self.stub = SchedulerServiceStub(channel)  # type: ignore[no-untyped-call]
+        self.was_out_of_reach = False
 
 
 class Transport:
@@ -32,30 +43,27 @@ class Transport:
                 "this process was forked while its parent had a worker or a call open, which grpcio does not survive: "
                 'start workers after the fork, or start processes with multiprocessing\'s "spawn" method'
             )
-        self._channels = open_channels(servers)
-        self._stubs = [SchedulerServiceStub(channel) for channel in self._channels]  # type: ignore[no-untyped-call]
+        self._nodes = list(map(_Node, open_channels(servers)))
         self._headers = headers
         self._background = background()
-        self.is_closed = False
+        self._is_closed = False
 
     async def call(self, method: str, request: object, timeout: float | None = None, headers: Headers = ()) -> Any:
-        stub = self._pick()
-        call = getattr(stub, method).future(request, timeout=timeout, metadata=(*self._headers, *headers))
-        self._count_as_open(call)
-        ended = asyncio.Event()
-        call.add_done_callback(lambda _: self._background.io.post(ended.set))
+        started_at = time.monotonic()
+        node = await self._pick(math.inf if timeout is None else timeout / 2)
+        if timeout is not None:
+            timeout = max(0.001, started_at + timeout - time.monotonic())
+        call = getattr(node.stub, method).future(request, timeout=timeout, metadata=(*self._headers, *headers))
+        await self._end_of(call)
         try:
-            await ended.wait()
             return call.result()
         except grpc.RpcError as error:
-            raise self._failure(stub, from_rpc_error(error)) from None
-        finally:
-            call.cancel()
+            raise self._failure(node, from_rpc_error(error)) from None
 
     async def stream(self, method: str, request: object, first_wait: float, wait: float) -> AsyncGenerator[Any, None]:
         """Reads a message only when asked for one, so a slow reader is not taken for a silent server. Never returns."""
-        stub = self._pick()
-        call = getattr(stub, method)(request, metadata=tuple(self._headers))
+        node = await self._pick()
+        call = getattr(node.stub, method)(request, metadata=tuple(self._headers))
         self._count_as_open(call)
         loop, patience = asyncio.get_running_loop(), first_wait
         try:
@@ -63,36 +71,53 @@ class Transport:
                 async with asyncio.timeout(patience):
                     message = await loop.run_in_executor(self._background.pool, next, call, None)
                 if message is None:
-                    raise self._failure(stub, DetentError("the server ended the stream", StatusCode.UNAVAILABLE))
+                    raise self._failure(node, DetentError("the server ended the stream", StatusCode.UNAVAILABLE))
                 yield message
                 patience = wait
         except TimeoutError:
             silence = DetentError(f"the server has been silent for {patience:g} s", StatusCode.DEADLINE_EXCEEDED)
-            raise self._failure(stub, silence) from None
+            raise self._failure(node, silence) from None
         except grpc.RpcError as error:
-            raise self._failure(stub, from_rpc_error(error)) from None
+            raise self._failure(node, from_rpc_error(error)) from None
         finally:
             call.cancel()
 
     def close(self) -> None:
-        self.is_closed = True
-        for channel in self._channels:
-            channel.close()
+        self._is_closed = True
+        for node in self._nodes:
+            node.channel.close()
+
+    async def _pick(self, at_most: float = math.inf) -> _Node:
+        node = self._nodes[0]
+        if node.was_out_of_reach and not self._is_closed:
+            # Older grpcio works on a connection only while a call waits for it, and otherwise once in 5 s. Calls to a
+            # failed server do not wait, so a health check waits in their place. Its answer does not matter.
+            check: Any = node.channel.unary_unary("/grpc.health.v1.Health/Check")
+            await self._end_of(check.future(b"", timeout=min(at_most, _RECONNECT_SECONDS), wait_for_ready=True))
+            node.was_out_of_reach = False
+        if self._is_closed:
+            raise _closed_error()
+        return node
+
+    async def _end_of(self, call: Any) -> None:
+        self._count_as_open(call)
+        ended = asyncio.Event()
+        call.add_done_callback(lambda _: self._background.io.post(ended.set))
+        try:
+            await ended.wait()
+        finally:
+            call.cancel()
 
     def _count_as_open(self, call: Any) -> None:
         self._background.open_calls.add(call)
         call.add_done_callback(self._background.open_calls.discard)
 
-    def _pick(self) -> SchedulerServiceStub:
-        if self.is_closed:
-            raise closed_error()
-        return self._stubs[0]
-
-    def _failure(self, stub: SchedulerServiceStub, error: DetentError) -> DetentError:
-        if self.is_closed:
-            return closed_error()
+    def _failure(self, node: _Node, error: DetentError) -> DetentError:
+        if self._is_closed:
+            return _closed_error()
         # A server may be connected and still of no use, as when it has lost its database.
         if is_unavailable(error) or error.code is StatusCode.DEADLINE_EXCEEDED:
-            self._stubs.remove(stub)
-            self._stubs.append(stub)
+            node.was_out_of_reach = not error.reason
+            self._nodes.remove(node)
+            self._nodes.append(node)
         return error
