@@ -42,6 +42,7 @@ def test_times_durations_keys_and_enums_are_native_both_ways(client):
         detent.cron("0 0 * * *", UTC),
         detent.cron("30 20 * * *", timezone(-timedelta(hours=3, minutes=30))),
         detent.every(timedelta(days=1), start_time=datetime(2099, 1, 1, tzinfo=UTC)),
+        detent.recurrence("FREQ=DAILY", SEOUL, start_time=datetime(2099, 1, 1, tzinfo=UTC)),
     ],
 )
 def test_the_short_triggers(client, trigger):

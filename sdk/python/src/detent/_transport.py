@@ -92,7 +92,7 @@ class Transport:
         if node.was_out_of_reach and not self._is_closed:
             # Older grpcio works on a connection only while a call waits for it, and otherwise once in 5 s. Calls to a
             # failed server do not wait, so a health check waits in their place. Its answer does not matter.
-            check: Any = node.channel.unary_unary("/grpc.health.v1.Health/Check")
+            check: Any = node.channel.unary_unary("/grpc.health.v1.Health/Check", None, None)
             await self._end_of(check.future(b"", timeout=min(at_most, _RECONNECT_SECONDS), wait_for_ready=True))
             node.was_out_of_reach = False
         if self._is_closed:

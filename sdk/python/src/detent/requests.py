@@ -492,7 +492,8 @@ class RecurrenceSchedule(TypedDict, total=False):
     any case. It may come with DTSTART, EXDATE and RDATE lines, or within a whole VEVENT. INTERVAL and COUNT
     count from the rule's start, which also supplies the day and time that the rule leaves out. That start is
     DTSTART, else the trigger's `start_time`, else the time at which the trigger is first stored. Reads give the
-    rule in a standard form. """
+    rule in a standard form. The occurrences between a past DTSTART and now do not run, unless `start_time` asks
+    for them. """
     time_zone: str | tzinfo | None
     """An IANA name, or an offset such as "GMT+08:00". When absent, the zone of DTSTART, or else UTC. """
 
