@@ -60,11 +60,11 @@ export function editHandlers(engine: Engine) {
     },
 
     async previewSchedule(request) {
-      const { spec } = triggerOf("trigger", request.trigger, PREVIEW_KEY);
+      const { spec, initial } = triggerOf("trigger", request.trigger, PREVIEW_KEY);
       const after = request.after ? instantOf("after", request.after, Math.floor) : Math.floor(engine.now());
       const count = countOf("count", request.count) || 10;
       checkLimit("preview_count", count, "count");
-      const times = await engine.preview(namespaceOf(request), spec, after, count);
+      const times = await engine.preview(namespaceOf(request), spec, after, count, initial?.start);
       return { fireTimes: times.map(toTimestamp), summary: describe(spec.timing) };
     },
   } satisfies Partial<Handlers>;

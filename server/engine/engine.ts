@@ -173,8 +173,8 @@ export class Engine {
     return answers;
   }
 
-  preview(namespace: string, spec: TriggerSpec, after: number, count: number): Promise<number[]> {
-    return preview(this.db, namespace, spec, after, count);
+  preview(namespace: string, spec: TriggerSpec, after: number, count: number, storedStart?: number): Promise<number[]> {
+    return preview(this.db, namespace, spec, after, count, storedStart);
   }
 
   watch(request: WatchRequest, signal?: AbortSignal): Promise<Watcher> {

@@ -70,6 +70,7 @@ export const TRIALS: Record<string, Trial> = {
   "people-many": async (bench) => timePeople(bench, await crowdedDatabase(bench)),
   "files-few": (bench) => timeFiles(bench, 10),
   "files-many": (bench) => timeFiles(bench, 20_000),
+  "files-calendars": (bench) => timeFiles(bench, 100_000, "calendars"),
 
   soak,
   ...DESIGNS,
@@ -88,6 +89,7 @@ export const RUN_ONCE = new Set([
   ...["quartz:steady", "burst-large", "idle", "backlog", "edits-few", "edits-many", "soak"],
   ...EVERYDAY,
   ...PEOPLE,
+  "files-calendars",
   ...TENANT_SCENARIOS["tenants-quiet"],
   ...Object.keys(WIDE),
   ...Object.keys(BYSTANDER_TRIALS),
@@ -124,6 +126,7 @@ export const SCENARIOS: Record<string, string[]> = {
   everyday: EVERYDAY,
   awkward: ["capacity-1@node", "namespaces@node", "inbox-groups@node"],
   people: PEOPLE,
+  "calendar-files": ["files-calendars"],
   "url-worker": Object.keys(URL_WORKER_TRIALS),
   incidents: ["burst-crowded", ...Object.keys(INCIDENT_TRIALS)],
   ...BYSTANDER_SCENARIOS,

@@ -591,7 +591,8 @@ export type PreviewScheduleRequest = Message<"detent.v1.PreviewScheduleRequest">
   namespace: string;
 
   /**
-   * Required. Without a start time, intervals count from `after`.
+   * Required. Without a start time, intervals count from `after`. So does a recurrence rule, unless it is given
+   * `initial.effective_start_time`: it then has the slots that a backfill of a trigger stored with that start has.
    *
    * @generated from field: detent.v1.Trigger trigger = 2;
    */
@@ -622,7 +623,8 @@ export type PreviewScheduleRequestJson = {
   namespace?: string;
 
   /**
-   * Required. Without a start time, intervals count from `after`.
+   * Required. Without a start time, intervals count from `after`. So does a recurrence rule, unless it is given
+   * `initial.effective_start_time`: it then has the slots that a backfill of a trigger stored with that start has.
    *
    * @generated from field: detent.v1.Trigger trigger = 2;
    */
