@@ -44,9 +44,13 @@ export function printTable(rows: string[][]): void {
   process.stdout.write(text.replace(/ +$/gm, ""));
 }
 
-/** Prints "Label  value" lines, leaving out those without a value. */
-export function printFields(fields: Record<string, string | undefined>): void {
-  printTable(Object.entries(fields).flatMap(([label, value]) => (value ? [[label, value]] : [])));
+/** Prints "Label  value" lines, leaving out those without a value. A list takes a line for each item. */
+export function printFields(fields: Record<string, string | string[] | undefined>): void {
+  printTable(
+    Object.entries(fields).flatMap(([label, value]) =>
+      [value || []].flat().map((line, index) => [index === 0 ? label : "", line]),
+    ),
+  );
 }
 
 /** "1 job", "2 jobs". */

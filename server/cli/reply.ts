@@ -52,7 +52,20 @@ interface Listing<Item> {
   /** In the plural, for "No jobs." */
   noun: string;
   fetch(page: { namespace: string; pageSize: number; pageToken: string }): Promise<[Item[], nextPageToken: string]>;
-  columns: Record<string, (item: Item) => string | number | bigint>;
+  /** A column is left out while all its cells are undefined. */
+  columns: Record<string, (item: Item) => string | number | bigint | undefined>;
+}
+
+/** Prints a table in parts. The headings come before the first part, and again if a column has been added. */
+function tablePrinter<Item>(columns: Listing<Item>["columns"]): (items: Item[]) => void {
+  const all = Object.entries(columns);
+  let shown: typeof all = [];
+  return (items) => {
+    const before = shown;
+    shown = all.filter((column) => before.includes(column) || items.some((item) => column[1](item) !== undefined));
+    const headings = shown.length > before.length ? [shown.map(([heading]) => heading)] : [];
+    printTable([...headings, ...items.map((item) => shown.map(([, cell]) => String(cell(item) ?? "") || "-"))]);
+  };
 }
 
 /** Prints a list a page at a time, so that one of any length takes little memory. JSON is one array. */
@@ -62,7 +75,8 @@ export async function printList<Item extends Message>(
   { noun, fetch, columns }: Listing<Item>,
 ): Promise<void> {
   const limit = options.limit ?? (options.all || json ? Number.POSITIVE_INFINITY : DEFAULT_ROWS);
-  let rows = [Object.keys(columns)];
+  const printRows = tablePrinter(columns);
+  let unprinted: Item[] = [];
   let listed = 0;
   let pageToken = "";
   do {
@@ -70,17 +84,17 @@ export async function printList<Item extends Message>(
     pageToken = next;
     for (const item of items) {
       if (json) print(`${listed === 0 ? "[" : ","}${JSON.stringify(jsonOf(item))}`);
-      else rows.push(Object.values(columns).map((cell) => String(cell(item)) || "-"));
+      else unprinted.push(item);
       listed++;
     }
-    if (rows.length >= PAGE_SIZE) {
-      printTable(rows);
-      rows = [];
+    if (unprinted.length >= PAGE_SIZE) {
+      printRows(unprinted);
+      unprinted = [];
     }
   } while (pageToken && listed < limit);
 
   if (json) print(listed === 0 ? "[]" : "]");
   else if (listed === 0) warn(`No ${noun}.`);
-  else printTable(rows);
+  else printRows(unprinted);
   if (pageToken) warn(`There may be more ${noun} than these ${listed}: raise --limit, or use --all.`);
 }

@@ -77,6 +77,10 @@ export function showEdit(
   return [`${subject} was ${verb}.`, ...showBegun(begunRunIds)];
 }
 
-export function showBegun(runIds: string[]): string[] {
+export function showDeleted({ deletedCount, begunRunIds }: { deletedCount: bigint; begunRunIds: string[] }): string[] {
+  return [`Deleted ${count(deletedCount, "job")}.`, ...showBegun(begunRunIds)];
+}
+
+function showBegun(runIds: string[]): string[] {
   return runIds.length > 0 ? [`${count(runIds.length, "run")} had already begun: ${runIds.join(", ")}`] : [];
 }

@@ -3,13 +3,14 @@ import type { Command } from "@commander-js/extra-typings";
 import { type ScheduleJobRequest, ScheduleJobRequestSchema } from "../../../gen/detent/v1/edits_pb.ts";
 import { confirm } from "../confirm.ts";
 import { clientCommand } from "../connection.ts";
-import { CliError, ExitCode, messageOf, UsageError } from "../errors.ts";
+import { messageOf, UsageError } from "../errors.ts";
 import { examples } from "../help.ts";
 import { readText } from "../input/file.ts";
 import { nonEmpty } from "../input/values.ts";
 import { count } from "../output.ts";
-import { listCommand, openSession, printList, type Session } from "../reply.ts";
-import { showBegun, showEdit, showNextFire, showStamp } from "../show.ts";
+import { listCommand, openSession, printList } from "../reply.ts";
+import { showDeleted, showEdit, showNextFire, showStamp } from "../show.ts";
+import { confirmDeleteAll } from "./delete-all.ts";
 import { addPauseCommands } from "./pause.ts";
 
 export function addGroupCommands(program: Command): void {
@@ -73,21 +74,10 @@ export function addGroupCommands(program: Command): void {
     .action(async (group, options, command) => {
       const session = await openSession(command);
       const { client, namespace, reply } = session;
-      if (!options.yes) {
-        await confirm(`Delete ${await sizeOf(session, group)} in group ${group} of namespace ${namespace}?`, options);
-      }
+      await confirmDeleteAll(session, "group", group, options);
       const response = await client.deleteGroup({ namespace, group });
-      reply(response, () => [`Deleted ${count(response.deletedCount, "job")}.`, ...showBegun(response.begunRunIds)]);
+      reply(response, () => showDeleted(response));
     });
-}
-
-async function sizeOf({ client, namespace }: Session, group: string): Promise<string> {
-  const { jobs, nextPageToken } = await client.listJobs({ namespace, group, pageSize: 1000 });
-  if (jobs.length > 0 || nextPageToken) return `${nextPageToken ? "at least " : ""}${count(jobs.length, "job")}`;
-  // Deleting an ended job still matters: its runs can no longer be retried.
-  const history = await client.listRuns({ namespace, group, pageSize: 1 });
-  if (history.runs.length > 0 || history.nextPageToken) return "any ended jobs";
-  throw new CliError(`group ${group} holds no job`, ExitCode.notFound);
 }
 
 async function readRequests(file: string): Promise<ScheduleJobRequest[]> {

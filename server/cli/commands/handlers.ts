@@ -1,27 +1,24 @@
-import { type Command, InvalidArgumentError, Option } from "@commander-js/extra-typings";
+import { type Command, Option } from "@commander-js/extra-typings";
 import type { HandlerLimits } from "../../../gen/detent/v1/edits_pb.ts";
 import { clientCommand } from "../connection.ts";
 import { UsageError } from "../errors.ts";
 import { examples } from "../help.ts";
-import { duration } from "../input/time.ts";
+import { rate, rateLimitsOf } from "../input/rate.ts";
 import { nonEmpty, wholeNumber } from "../input/values.ts";
 import { listCommand, openSession, printList } from "../reply.ts";
 import { showDistance, showDuration, showStamp } from "../show.ts";
 import { addPauseCommands } from "./pause.ts";
 
-/** Reads "100/m", "5/10s", or "20" for each second. */
-function rate(text: string) {
-  const [amount = "", period = "s", ...rest] = text.split("/");
-  if (rest.length > 0) throw new InvalidArgumentError("Give a count and a period, such as 100/m or 5/10s.");
-  return { rate: wholeNumber(1)(amount), ratePeriod: duration(period.trim().replace(/^(?=[a-z])/i, "1")) };
-}
+const LIMIT_OPTIONS = ["concurrency", "rate", "tenantConcurrency", "tenantRate"];
 
-function showLimits({ maxConcurrency, rate, ratePeriod }: Partial<HandlerLimits> = {}): string {
-  const limits = [
-    maxConcurrency && `${maxConcurrency} at once`,
-    rate && `${rate} every ${showDuration(ratePeriod) || "1s"}`,
-  ];
-  return limits.filter(Boolean).join(", ");
+function showLimits(limits: Partial<HandlerLimits> = {}): string {
+  const period = showDuration(limits.ratePeriod) || "1s";
+  const pair = (concurrency?: number, rate?: number) =>
+    [concurrency && `${concurrency} at once`, rate && `${rate} every ${period}`].filter(Boolean).join(", ");
+  const perTenant = pair(limits.maxConcurrencyPerTenant, limits.ratePerTenant);
+  return [pair(limits.maxConcurrency, limits.rate), perTenant && `${perTenant} for each tenant`]
+    .filter(Boolean)
+    .join("; ");
 }
 
 export function addHandlerCommands(program: Command): void {
@@ -33,6 +30,7 @@ export function addHandlerCommands(program: Command): void {
       "after",
       examples(
         "detent handlers limit send-mail --concurrency 10 --rate 100/m",
+        "detent handlers limit send-mail --concurrency 50 --tenant-concurrency 3 --tenant-rate 10/m",
         "detent handlers limit send-mail --none",
       ),
     );
@@ -63,11 +61,17 @@ export function addHandlerCommands(program: Command): void {
     .argument("<handler>", "the handler", nonEmpty)
     .option("--concurrency <count>", "how many of its runs may execute at once", wholeNumber(1))
     .option("--rate <count/period>", "how many attempts may start, such as 100/m", rate)
-    .addOption(new Option("--none", "lift both limits").conflicts(["concurrency", "rate"]))
-    .action(async (handler, { concurrency, rate, none }, command) => {
-      if (!concurrency && !rate && !none) throw new UsageError("give --concurrency, --rate or --none");
+    .option("--tenant-concurrency <count>", "how many runs of any one tenant may execute at once", wholeNumber(1))
+    .option("--tenant-rate <count/period>", "how many attempts of any one tenant may start", rate)
+    .addOption(new Option("--none", "lift every limit").conflicts(LIMIT_OPTIONS))
+    .action(async (handler, options, command) => {
+      const { concurrency: maxConcurrency, tenantConcurrency: maxConcurrencyPerTenant, none } = options;
+      if (!none && !LIMIT_OPTIONS.some((name) => name in options)) {
+        throw new UsageError("give --concurrency, --rate, --tenant-concurrency, --tenant-rate or --none");
+      }
       const { client, namespace, reply } = await openSession(command);
-      const limits = none ? undefined : { maxConcurrency: concurrency, ...rate };
+      const rates = rateLimitsOf(options.rate, options.tenantRate);
+      const limits = none ? undefined : { maxConcurrency, maxConcurrencyPerTenant, ...rates };
       reply(await client.setHandlerLimits({ namespace, handler, limits }), () => [
         `Handler ${handler} ${none ? "has no limits" : `is limited to ${showLimits(limits)}`}.`,
       ]);

@@ -74,19 +74,21 @@ function addList(jobs: Command): void {
   listCommand(jobs, "list jobs")
     .option("--group <group>", "only this group", nonEmpty)
     .option("--handler <handler>", "only this handler", nonEmpty)
+    .option("--tenant <tenant>", "only this tenant", nonEmpty)
     .option("--prefix <text>", "only names that begin with this")
     .action(async (options, command) => {
       const session = await openSession(command);
-      const { group, handler, prefix: namePrefix } = options;
+      const { group, handler, tenant, prefix: namePrefix } = options;
       await printList(session, options, {
         noun: "jobs",
         async fetch(page) {
-          const response = await session.client.listJobs({ ...page, group, handler, namePrefix });
+          const response = await session.client.listJobs({ ...page, group, handler, tenant, namePrefix });
           return [response.jobs, response.nextPageToken];
         },
         columns: {
           JOB: ({ job }) => showKey(job?.key),
           HANDLER: ({ job }) => job?.handler ?? "",
+          TENANT: ({ job }) => job?.tenant || undefined,
           STATE: ({ job, triggers }) =>
             job?.paused
               ? "paused"
@@ -109,6 +111,7 @@ function addSchedule(jobs: Command): void {
     .argument("<job>", KEY_FORM, key)
     .optionsGroup("Job:")
     .requiredOption("--handler <handler>", "the name under which workers take its runs")
+    .option("--tenant <tenant>", "the customer that it works for; a handler's tenants take turns", nonEmpty)
     .option("-d, --data <key=value>", "an entry of its data; repeat for more", entries)
     .option("--payload <file>", "bytes to deliver with each run; - is standard input")
     .option("--description <text>", "a note for people")
@@ -140,14 +143,15 @@ function addSchedule(jobs: Command): void {
         'detent jobs schedule launch --handler announce --at "2027-03-01 09:00" --zone Asia/Seoul',
         'detent jobs schedule reports/daily --handler report --cron "0 9 * * MON-FRI" --zone Europe/Paris',
         "detent jobs schedule sync --handler sync --every 15m --between 09:00-17:30 --days mon-fri --overlap skip",
+        "detent jobs schedule acme/standup --tenant acme --handler remind --rrule-file standup.ics",
       ),
     );
 
   withGuards(withSchedule(command)).action(async (key, options, command) => {
     const { client, namespace, zone, reply } = await openSession(command);
-    const { handler, data, description, durable, timeout, deliverWithin, atMostOnce, overlap } = options;
+    const { handler, tenant, data, description, durable, timeout, deliverWithin, atMostOnce, overlap } = options;
     const { maxAttempts, backoff: initialBackoff, backoffMultiplier: multiplier, maxBackoff } = options;
-    const triggers = durable && !hasSchedule(options) ? [] : [triggerOf(options, zone)];
+    const triggers = durable && !hasSchedule(options) ? [] : [await triggerOf(options, zone)];
     const payload = options.payload === undefined ? undefined : await readBytes(options.payload);
     const retry = { maxAttempts, initialBackoff, multiplier, maxBackoff };
     const delivery = { retry, timeout, deliverWithin, atMostOnce, overlap };
@@ -155,7 +159,7 @@ function addSchedule(jobs: Command): void {
     const incidents = { grace, failuresInARow, lastSuccessMetric };
     const response = await client.scheduleJob({
       namespace,
-      job: { key, handler, data, payload, description, durable, ...delivery, incidents },
+      job: { key, handler, tenant, data, payload, description, durable, ...delivery, incidents },
       triggers,
       replace: options.replace,
       skipPast: options.skipPast,
@@ -174,6 +178,7 @@ function printJob({ job, triggers }: GetJobResponse, zone: Zone): undefined {
   printFields({
     Job: showKey(job.key),
     Handler: job.handler,
+    Tenant: job.tenant,
     Description: job.description,
     Data: showData(job.data),
     Payload: job.payload.length > 0 ? count(job.payload.length, "byte") : "",
@@ -198,6 +203,7 @@ function printJob({ job, triggers }: GetJobResponse, zone: Zone): undefined {
       Trigger: showKey(trigger.key),
       Description: trigger.description,
       Schedule: trigger.summary,
+      Rule: trigger.schedule.case === "recurrence" ? trigger.schedule.value.rule.split("\n") : "",
       Calendar: trigger.calendar,
       State: showWord(TriggerState, trigger.state),
       Error: trigger.error,

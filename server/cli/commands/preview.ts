@@ -18,13 +18,14 @@ export function addPreviewCommand(program: Command): void {
       examples(
         'detent preview --cron "0 0 9 ? * MON-FRI" --zone Asia/Seoul',
         'detent preview --every 1month --start "2027-01-31 09:00" --count 4',
+        'detent preview --rrule "FREQ=MONTHLY;BYDAY=2TU,4TU" --start "2027-03-01 09:00" --zone Europe/Berlin',
       ),
     );
   withSchedule(command).action(async (options, command) => {
     const { client, namespace, zone, reply } = await openSession(command);
     const response = await client.previewSchedule({
       namespace,
-      trigger: { ...triggerOf(options, zone), key: options.key },
+      trigger: { ...(await triggerOf(options, zone)), key: options.key },
       after: timeOption("--after", options.after, zone, "ahead"),
       count: options.count,
     });

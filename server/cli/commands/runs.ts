@@ -37,19 +37,21 @@ export function addRunCommands(program: Command): void {
     .option("--job <job>", "only this job, which may have ended or been deleted", key)
     .option("--group <group>", "only jobs in this group", nonEmpty)
     .option("--handler <handler>", "only this handler", nonEmpty)
+    .option("--tenant <tenant>", "only this tenant", nonEmpty)
     .option("--state <states>", `any of ${choices(RunState)}`, states)
     .action(async (options, command) => {
       const session = await openSession(command);
-      const { job: jobKey, group, handler, state: states } = options;
+      const { job: jobKey, group, handler, tenant, state: states } = options;
       await printList(session, options, {
         noun: "runs",
         async fetch(page) {
-          const response = await session.client.listRuns({ ...page, jobKey, group, handler, states });
+          const response = await session.client.listRuns({ ...page, jobKey, group, handler, tenant, states });
           return [response.runs, response.nextPageToken];
         },
         columns: {
           RUN: (run) => run.runId,
           JOB: (run) => showKey(run.jobKey),
+          TENANT: (run) => run.tenant || undefined,
           SCHEDULED: (run) => showTime(run.scheduledTime, session.zone),
           STATE: (run) => showWord(RunState, run.state),
           ATTEMPTS: (run) => run.attempts.at(-1)?.number ?? 0,
@@ -95,18 +97,19 @@ function addRetry(runs: Command): void {
     .option("--job <job>", "only this job", key)
     .option("--group <group>", "only jobs in this group", nonEmpty)
     .option("--handler <handler>", "only this handler", nonEmpty)
+    .option("--tenant <tenant>", "only this tenant", nonEmpty)
     .option("--since <time>", "only those that ended after this time")
     .option("--until <time>", "only those that ended before this time")
     .option("-y, --yes", "do not ask before retrying many")
     .addOption(zoneOption())
     .action(async (runId, options, command) => {
-      const { allFailed, job: jobKey, group, handler, since, until } = options;
+      const { allFailed, job: jobKey, group, handler, tenant, since, until } = options;
       if (!runId === !allFailed) throw new UsageError("give either a run's id or --all-failed");
       const { client, namespace, zone, reply } = await openSession(command);
       const endedAfter = timeOption("--since", since, zone, "back");
       const endedBefore = timeOption("--until", until, zone, "back");
       if (allFailed) await confirm(`Retry every matching failed or lost run in namespace ${namespace}?`, options);
-      const filters = { jobKey, group, handler, endedAfter, endedBefore };
+      const filters = { jobKey, group, handler, tenant, endedAfter, endedBefore };
       const response = await client.retryRuns({ namespace, runId, allFailed, ...filters });
       reply(response, () => [`Put ${count(response.retriedCount, "run")} back in the queue.`]);
     });
@@ -119,6 +122,7 @@ function printRun(run: Run, zone: Zone): undefined {
     Job: showKey(run.jobKey),
     Trigger: showKey(run.triggerKey),
     Handler: run.handler,
+    Tenant: run.tenant,
     State: showWord(RunState, run.state),
     Scheduled: showMoment(run.scheduledTime, zone),
     Skipped:

@@ -46,7 +46,7 @@ export function addTriggerCommands(program: Command): void {
     .action(async (jobKey, options, command) => {
       const { client, namespace, zone, reply } = await openSession(command);
       const { key, data, description, runForgotten } = options;
-      const trigger = { ...triggerOf(options, zone), key, data, description };
+      const trigger = { ...(await triggerOf(options, zone)), key, data, description };
       const response = await client.addTrigger({ namespace, jobKey, trigger, runForgotten, ...guardsOf(options) });
       reply(response, () => [
         ...showEdit(`Trigger ${showKey(key ?? jobKey)}`, response),
@@ -60,7 +60,7 @@ export function addTriggerCommands(program: Command): void {
     .action(async (triggerKey, options, command) => {
       const { client, namespace, zone, reply } = await openSession(command);
       const { key, data, description, runForgotten } = options;
-      const trigger = { ...triggerOf(options, zone), key, data, description };
+      const trigger = { ...(await triggerOf(options, zone)), key, data, description };
       const response = await client.rescheduleJob({
         namespace,
         triggerKey,
@@ -125,19 +125,28 @@ function addList(triggers: Command): void {
   listCommand(triggers, "list triggers, soonest first")
     .option("--group <group>", "only jobs in this group", nonEmpty)
     .option("--handler <handler>", "only this handler", nonEmpty)
+    .option("--tenant <tenant>", "only this tenant", nonEmpty)
     .option("--state <state>", choices(TriggerState), oneOf(TriggerState))
     .option("--after <time>", "only those that next fire at or after this time")
     .option("--before <time>", "only those that next fire before this time")
     .action(async (options, command) => {
       const session = await openSession(command);
       const { client, zone } = session;
-      const { group, handler, state } = options;
+      const { group, handler, tenant, state } = options;
       const nextFireAfter = timeOption("--after", options.after, zone, "ahead");
       const nextFireBefore = timeOption("--before", options.before, zone, "ahead");
       await printList(session, options, {
         noun: "triggers",
         async fetch(page) {
-          const response = await client.listTriggers({ ...page, group, handler, state, nextFireAfter, nextFireBefore });
+          const response = await client.listTriggers({
+            ...page,
+            group,
+            handler,
+            tenant,
+            state,
+            nextFireAfter,
+            nextFireBefore,
+          });
           return [response.triggers, response.nextPageToken];
         },
         columns: {

@@ -4,6 +4,8 @@ import { messageOf, UsageError } from "../errors.ts";
 
 /** Reads a file that the user named; "-" is standard input. */
 export async function readBytes(path: string): Promise<Uint8Array> {
+  // A second reader would get nothing, and take that for an empty file.
+  if (path === "-" && process.stdin.readableEnded) throw new UsageError("only one file can be -, the standard input");
   try {
     return await (path === "-" ? buffer(process.stdin) : readFile(path));
   } catch (error) {

@@ -6,6 +6,7 @@ import { Command, InvalidArgumentError, Option, type OptionValues } from "@comma
 import type { TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
 import { CalendarUnit, MisfirePolicy } from "../../../gen/detent/v1/schedule_pb.ts";
 import { UsageError } from "../errors.ts";
+import { readLines } from "./file.ts";
 import { duration, timeOption, timeRange, type Zone, zoneOption } from "./time.ts";
 import { choices, oneOf, weekdays, wholeNumber } from "./values.ts";
 
@@ -28,7 +29,7 @@ function period(typed: string) {
 }
 
 function scheduleOptions() {
-  const repeating = ["cron", "every", "start"];
+  const repeating = ["cron", "every", "rrule", "rruleFile", "start"];
   return new Command()
     .optionsGroup("Schedule:")
     .addOption(new Option("--at <time>", 'once, at a time such as "2027-03-01 09:00"').conflicts(["in", ...repeating]))
@@ -36,12 +37,23 @@ function scheduleOptions() {
       new Option("--in <duration>", "once, after a delay such as 10m").argParser(duration).conflicts(repeating),
     )
     .addOption(new Option("--cron <expression>", "five fields are Unix cron; six or seven, Quartz").conflicts("every"))
+    .addOption(
+      new Option(
+        "--rrule <rule>",
+        'an iCalendar rule, such as "FREQ=MONTHLY;BYDAY=2TU,4TU", with any DTSTART and EXDATE',
+      ).conflicts(["cron", "every", "rruleFile"]),
+    )
+    .addOption(
+      new Option("--rrule-file <file>", "the same from a file, such as an event's .ics; - is standard input").conflicts(
+        ["cron", "every"],
+      ),
+    )
     .option("--every <period>", "repeatedly, such as every 15m or 1month", period)
     .option("--between <from-to>", "with --every: only in this part of each day, such as 09:00-17:30", timeRange)
     .option("--days <days>", "with --every: only on these days, such as mon-fri", weekdays)
     .option("--times <count>", "with --every: stop after this many fires", wholeNumber(1))
     .addOption(zoneOption("the IANA zone of the schedule and of times"))
-    .option("--start <time>", "no fire is earlier, and intervals count from here")
+    .option("--start <time>", "no fire is earlier, and intervals and rules count from here")
     .option("--end <time>", "no fire is later")
     .option("--jitter <duration>", "delay each fire by up to this much", duration)
     .option("--calendar <name>", "leave out the times that this calendar excludes")
@@ -72,15 +84,17 @@ function repeatingSchedule(every: ReturnType<typeof period>, options: ScheduleOp
   return { case: "interval", value: { every: every.length, repeatCount } };
 }
 
-function scheduleOf(options: ScheduleOptions, zone: Zone): TriggerInit["schedule"] {
+async function scheduleOf(options: ScheduleOptions, zone: Zone): Promise<TriggerInit["schedule"]> {
   if (options.every) return repeatingSchedule(options.every, options);
   const stray = (["between", "days", "times"] as const).find((name) => options[name] !== undefined);
   if (stray) throw new UsageError(`--${stray} needs --every`);
   if (options.cron !== undefined) return { case: "cron", value: { expression: options.cron, timeZone: options.zone } };
+  const rule = options.rruleFile === undefined ? options.rrule : await readLines(options.rruleFile);
+  if (rule !== undefined) return { case: "recurrence", value: { rule, timeZone: options.zone } };
   const at = options.in
     ? timestampFromMs(Date.now() + durationMs(options.in))
     : timeOption("--at", options.at, zone, "ahead");
-  if (!at) throw new UsageError("say when, with --at, --in, --cron or --every");
+  if (!at) throw new UsageError("say when, with --at, --in, --cron, --rrule or --every");
   return { case: "once", value: { at } };
 }
 
@@ -88,9 +102,9 @@ export function hasSchedule(options: ScheduleOptions): boolean {
   return scheduleOptions().options.some((option) => option.attributeName() in options);
 }
 
-export function triggerOf(options: ScheduleOptions, zone: Zone): TriggerInit {
+export async function triggerOf(options: ScheduleOptions, zone: Zone): Promise<TriggerInit> {
   return {
-    schedule: scheduleOf(options, zone),
+    schedule: await scheduleOf(options, zone),
     startTime: timeOption("--start", options.start, zone, "ahead"),
     endTime: timeOption("--end", options.end, zone, "ahead"),
     jitter: options.jitter,
