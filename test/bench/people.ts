@@ -59,25 +59,33 @@ export async function timePeople(bench: Bench, database: Database): Promise<Figu
   return Object.fromEntries(Object.entries(times).map(([name, all]) => [name, median(all)]));
 }
 
-/** The commands that carry many jobs. */
-export async function timeFiles(bench: Bench, fullCount: number): Promise<Figures> {
+const FILE_ITEMS = {
+  jobs: (i: number) =>
+    `  - key: { name: ${jobName(i)} }\n    handler: h\n    triggers:\n      - cron: { expression: ${i % 60} 9 * * * }`,
+  calendars: (i: number) => `  - name: tenant-${i}\n    holiday: { dates: [2099-01-01, 2099-12-25] }`,
+};
+
+/** The commands that carry many jobs or calendars. */
+export async function timeFiles(
+  bench: Bench,
+  fullCount: number,
+  list: keyof typeof FILE_ITEMS = "jobs",
+): Promise<Figures> {
   await using lab = await Lab.open(bench);
   const count = bench.sized(fullCount);
-  const jobs = [...range(count)].map(
-    (i) =>
-      `  - key: { name: ${jobName(i)} }\n    handler: h\n    triggers:\n      - cron: { expression: ${i % 60} 9 * * * }`,
-  );
+  const items = [...range(count)].map(FILE_ITEMS[list]);
   const time = (args: string[], input?: string) =>
     timeMs(async () => {
       const { code, stderr } = await runDetent([...args, "--server", lab.nodes[0].address], { input });
       assert.equal(code, 0, stderr);
     });
-  const apply = () => time(["apply", "-f", "-"], `set: bench\njobs:\n${jobs.join("\n")}\n`);
+  const apply = (some: string[]) => time(["apply", "-f", "-"], `set: bench\n${list}:\n${some.join("\n")}\n`);
   return {
     count,
-    applyMs: await apply(),
-    applyAgainMs: await apply(),
+    applyMs: await apply(items),
+    applyAgainMs: await apply(items),
+    applyOneMs: await apply(items.slice(0, 1)),
     exportMs: await time(["export"]),
-    listAllMs: await time(["jobs", "list", "--all"]),
+    listAllMs: await time([list, "list", "--all"]),
   };
 }

@@ -34,7 +34,7 @@ describe("apply", () => {
 
   test("the manual's example does what the manual shows, once", async () => {
     expectToFitSchema(example);
-    expect((await apply(example, "--dry-run")).stdout).toContain("5 changes would be made");
+    expect((await apply(example, "--dry-run")).stdout).toContain("6 changes would be made");
     expect(await names("default")).toEqual([]);
 
     const [shown] = examplesIn("cli.md", "console");
@@ -105,6 +105,39 @@ ${job("good")}`;
     expect(await names("faults")).toEqual([]);
   });
 
+  test("a rule means the same however YAML writes it, and an edit shows only the line that changed", async () => {
+    const lines = [
+      "DTSTART;TZID=Europe/Berlin:20900301T090000",
+      "RRULE:FREQ=WEEKLY;BYDAY=MO,WE",
+      "EXDATE;TZID=Europe/Berlin:20900301T090000",
+    ];
+    const indented = (each: string[]) => each.map((line) => `\n        ${line}`).join("");
+    const file = (rule: string) =>
+      `jobs:\n- key: {name: j}\n  handler: h\n  triggers:\n  - recurrence:\n      rule: ${rule}\n`;
+    expect(await apply(file(`|${indented(lines)}`), "-n", "rules")).toMatchObject({ code: 0 });
+    const { triggers } = await server.client.getJob({ namespace: "rules", key: { name: "j" } });
+    expect(timestampMs(triggers[0].nextFireTime)).toBe(Date.parse("2090-03-06T09:00:00+01:00"));
+
+    const spellings = [
+      `>${indented(lines)}`,
+      indented(lines),
+      JSON.stringify(lines.join("\r\n").toLowerCase()),
+      `'${lines.join("\\n")}'`,
+      `|-${indented(["BEGIN:VEVENT", "SUMMARY:Stand-up", ...lines, "END:VEVENT"])}`,
+    ];
+    const edited = file(`|${indented(lines)}`).replace("MO,WE", "MO,TH");
+    const outputs = await Promise.all(
+      [...spellings.map(file), edited].map(async (each) => (await apply(each, "-n", "rules", "--dry-run")).stdout),
+    );
+    expect(
+      outputs
+        .pop()
+        .match(/(?<=^ {4})[-+] .*/gm)
+        .map((line) => line.replace(/ +/, " ")),
+    ).toEqual(["- RRULE:FREQ=WEEKLY;BYDAY=MO,WE", "+ RRULE:FREQ=WEEKLY;BYDAY=MO,TH"]);
+    expect(outputs).toEqual(spellings.map(() => "Nothing to change.\n"));
+  });
+
   test("a time that has passed does not fire", async () => {
     const file =
       "jobs:\n- {key: {name: old}, handler: h, paused: true, triggers: [{once: {at: 2020-01-01T00:00:00Z}}]}";
@@ -136,13 +169,17 @@ test.each(stores.slice(-1))("an export from SQLite moves to %s whole, and repeat
 namespace: other
 paused: true
 groups: [{ name: empty, paused: true }]
-handlers: [{ name: slow, paused: true, limits: { rate: 5, ratePeriod: 1m } }]
+tenants: [{ name: acme, paused: true }, { name: active, paused: false }]
+handlers:
+  - { name: slow, paused: true, limits: { rate: 5, ratePeriod: 1m } }
+  - { name: shared, limits: { maxConcurrencyPerTenant: 3, ratePerTenant: 10, ratePeriod: 1h } }
 calendars:
   - { name: a, base: z, daily: { startTimeOfDay: "01:00", endTimeOfDay: "02:00:00.500", invert: true } }
   - { name: z, weekly: {} }
 jobs:
   - key: { group: "a/b", name: " no: 🚀 " }
     handler: slow
+    tenant: acme
     payload: AAH/
     data: { "1": "true", empty: "", lines: "a\\n\\tb \\n", null: "null", escape: "\\e[0m\\x9b" }
     retry: { maxAttempts: 2, initialBackoff: 1500ms, maxBackoff: 400d, multiplier: 1.5 }
@@ -150,6 +187,12 @@ jobs:
       - { once: { at: 2040-01-01T00:00:00.001Z }, priority: 0, paused: true }
       - { calendarInterval: { every: 1, unit: month }, startTime: 2020-01-31T00:00:00Z, jitter: 5s }
       - { dailyWindow: { every: 1h, daysOfWeek: [monday], repeatCount: 0 }, startTime: 2040-01-01T00:00:00Z }
+      - { recurrence: { rule: "DTSTART;TZID=Asia/Seoul:20200106T090000\\nRRULE:FREQ=WEEKLY;INTERVAL=2" } }
+  - key: { name: fortnightly }
+    handler: shared
+    triggers:
+      - recurrence: { rule: FREQ=WEEKLY;INTERVAL=2 }
+        initial: { effectiveStartTime: 2020-01-06T09:00:00Z }
 `;
   expect(await from.detent(["apply", "-f", "-"], file)).toMatchObject({ code: 0, stderr: "" });
   const key = { name: "weekly" };
@@ -167,6 +210,11 @@ jobs:
   for (const part of [
     "ratePeriod: 1m",
     "name: empty",
+    "tenants:\n  - name: acme\n    paused: true\nhandlers:",
+    "tenant: acme",
+    "maxConcurrencyPerTenant: 3",
+    "ratePeriod: 1h",
+    "rule: |-\n",
     "priority: 0",
     "repeatCount: 0",
     "payload: AAH/",
@@ -181,8 +229,11 @@ jobs:
     expect((await server.detent(["apply", "-f", "-"], exported)).stdout).toBe("Nothing to change.\n");
   }
 
-  const nextOf = async ({ client }) => timestampMs((await client.getJob({ key })).triggers[0].nextFireTime);
-  expect(await nextOf(to)).toBe(await nextOf(from));
+  const nextOf = async ({ client }, job) => timestampMs((await client.getJob(job)).triggers[0].nextFireTime);
+  expect(await nextOf(to, { key })).toBe(await nextOf(from, { key }));
+  // A rule without a start of its own keeps its rhythm.
+  const fortnightly = await nextOf(to, { namespace: "other", key: { name: "fortnightly" } });
+  expect((fortnightly - Date.parse("2020-01-06T09:00:00Z")) % (14 * 86_400_000)).toBe(0);
   // Slots that passed before the move are recorded as skipped, and nothing runs.
   expect((await to.client.listRuns({})).runs.filter(({ skipped }) => !skipped)).toEqual([]);
 });

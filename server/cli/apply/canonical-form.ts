@@ -8,7 +8,9 @@ import { DEFAULT_GRACE_MS } from "../../domain/incidents/incident.ts";
 import { DEFAULT_POLICY } from "../../domain/job.ts";
 import { defaultTriggerKey, keyId, sameKey } from "../../domain/key.ts";
 import { DEFAULT_PRIORITY } from "../../domain/trigger.ts";
-import { DEFAULT_MISFIRE } from "../../schedule/types.ts";
+import { checkRecurrence } from "../../schedule/recurrence/check.ts";
+import { DEFAULT_MISFIRE, ScheduleError } from "../../schedule/types.ts";
+import { countsFromStart } from "../../trigger-start.ts";
 import type { Key } from "../input/values.ts";
 import type { JobJson, KeyJson, TriggerJson } from "./document.ts";
 import { type Field, type FileType, JOB } from "./file-schema.ts";
@@ -89,8 +91,26 @@ export function toFileJob(job: JobJson): JsonObject {
 
 /** What two jobs are compared by: their definitions, without pauses or progress. */
 export function definitionOf({ paused: _, triggers, ...job }: JobJson): JsonObject {
-  const bare = triggers?.map(({ paused: _, initial: __, ...trigger }) => trigger);
+  const bare = triggers?.map(({ paused: _, initial: __, ...trigger }) => withStandardRule(trigger));
   return toFileJob({ ...job, triggers: bare } as JobJson);
+}
+
+/** A recurrence rule as the server stores it, so that a pasted event does not show as changed in every line. */
+function withStandardRule(trigger: JsonObject): JsonObject {
+  if (!trigger.recurrence) return trigger;
+  const given = trigger.recurrence as { rule?: string; timeZone?: string };
+  try {
+    const { rule, zone } = checkRecurrence({
+      kind: "recurrence",
+      rule: given.rule ?? "",
+      zone: given.timeZone || "UTC",
+    });
+    return { ...trigger, recurrence: { rule, timeZone: zone } };
+  } catch (error) {
+    // The server's trial run refuses it too, and that is reported with its line.
+    if (error instanceof ScheduleError) return trigger;
+    throw error;
+  }
 }
 
 /** A stored job in the form that files are read into. Triggers that will not fire again are left out. */
@@ -105,12 +125,11 @@ export function jobJsonOf({ job, triggers }: GetJobResponse, withProgress = fals
 
 function triggerJsonOf(trigger: Trigger, withProgress: boolean): TriggerJson {
   const json = toJson(TriggerSchema, trigger) as JsonObject;
-  const { case: kind, value: schedule } = trigger.schedule;
+  const { value: schedule } = trigger.schedule;
   const repeatCount = schedule && "repeatCount" in schedule ? schedule.repeatCount : undefined;
   // Only what the definition leaves open is carried by default, so that the file does not change with every fire.
   const carried = {
-    effectiveStartTime:
-      (kind === "interval" || kind === "calendarInterval") && json.effectiveStartTime !== json.startTime,
+    effectiveStartTime: countsFromStart(trigger) && json.effectiveStartTime !== json.startTime,
     effectiveRepeatCount: repeatCount !== undefined && trigger.effectiveRepeatCount !== repeatCount,
     timesTriggered: withProgress || repeatCount !== undefined,
     nextFireTime: withProgress,

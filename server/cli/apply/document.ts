@@ -17,6 +17,7 @@ export type DocumentJson = {
   notifications?: { handler?: string };
   calendars?: JsonObject[];
   groups?: { name?: string; paused?: boolean }[];
+  tenants?: { name?: string; paused?: boolean }[];
   handlers?: { name?: string; paused?: boolean; limits?: JsonObject }[];
   jobs?: JobJson[];
   workers?: JsonObject[];

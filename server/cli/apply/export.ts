@@ -7,12 +7,12 @@ import type { Connection, SchedulerClient } from "../connection.ts";
 import { count, warn } from "../output.ts";
 import { escapeFragile, jobJsonOf, toFileForm, toFileJob, yamlOf } from "./canonical-form.ts";
 import { CALENDAR, DOCUMENT, HANDLER } from "./file-schema.ts";
-import { calendarsOf, handlersOf, jobsOf, namespacesOf, pausedGroupsOf } from "./server.ts";
+import { calendarsOf, handlersOf, jobsOf, namespacesOf, pausedNamesOf } from "./server.ts";
 
 /** An export is split into documents of this many list items, which bounds the memory of both its writer and its reader. */
 const ITEMS_PER_DOCUMENT = 1000;
 
-type Item = [list: "calendars" | "groups" | "handlers" | "jobs", value: JsonObject];
+type Item = [list: "calendars" | "groups" | "tenants" | "handlers" | "jobs", value: JsonObject];
 
 export interface ExportOptions {
   /** When absent, every namespace that the caller may read. */
@@ -65,7 +65,9 @@ async function* itemsOf(client: SchedulerClient, namespace: string, withProgress
   for await (const calendar of calendarsOf(client, namespace)) {
     yield ["calendars", toFileForm(CALENDAR, toJson(CalendarSchema, calendar))];
   }
-  for (const name of await pausedGroupsOf(client, namespace)) yield ["groups", { name, paused: true }];
+  for (const list of ["groups", "tenants"] as const) {
+    for await (const name of pausedNamesOf(client, namespace, list)) yield [list, { name, paused: true }];
+  }
 
   const handlers = await handlersOf(client, namespace);
   const runs = handlers.reduce((sum, { backlog, executing }) => sum + backlog + executing, 0n);

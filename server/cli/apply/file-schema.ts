@@ -76,6 +76,7 @@ export const CALENDAR = recordOf(CalendarSchema);
 export const LIMITS = recordOf(HandlerLimitsSchema);
 
 const GROUP: RecordType = { kind: "record", name: "Group", fields: [name, paused] };
+const TENANT: RecordType = { kind: "record", name: "Tenant", fields: [name, paused] };
 export const HANDLER: RecordType = {
   kind: "record",
   name: "Handler",
@@ -126,6 +127,7 @@ export const DOCUMENT: RecordType = {
     fileOnlyField("notifications", NOTIFICATIONS, "`{}` turns notices off. When absent, they stay as they are."),
     fileOnlyField("calendars", listOf(CALENDAR), "Named sets of excluded times."),
     fileOnlyField("groups", listOf(GROUP), "The pauses of groups."),
+    fileOnlyField("tenants", listOf(TENANT), "The pauses of tenants."),
     fileOnlyField("handlers", listOf(HANDLER), "The limits and pauses of handlers."),
     fileOnlyField("jobs", listOf(JOB), "Jobs, each with all its triggers."),
     fileOnlyField("workers", listOf(WORKER), "For `detent work` and `detent serve` to run. `detent apply` skips them."),

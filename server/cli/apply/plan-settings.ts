@@ -4,11 +4,11 @@ import { create, fromJson, type JsonObject, type MessageInitShape, toJson } from
 import { HandlerLimitsSchema, SetHandlerLimitsRequestSchema } from "../../../gen/detent/v1/edits_pb.ts";
 import type { TargetSchema } from "../../../gen/detent/v1/job_pb.ts";
 import { COMMANDS } from "../../api/checks/commands.ts";
-import { handlerOf } from "../../api/fields.ts";
+import { handlerOf, nameOf } from "../../api/fields.ts";
 import { toFileForm, yamlOf } from "./canonical-form.ts";
 import { LIMITS } from "./file-schema.ts";
 import type { Entry, Scope, Step } from "./plan.ts";
-import { handlersOf, namespacesOf, pausedGroupsOf, unlessNotFound } from "./server.ts";
+import { handlersOf, namespacesOf, pausedNamesOf, unlessNotFound } from "./server.ts";
 
 export type Target = MessageInitShape<typeof TargetSchema>["target"];
 
@@ -26,7 +26,7 @@ export function planPause(
   return [{ changes: [{ action, subject }], carryOut }];
 }
 
-/** Handler limits, and the pauses of handlers, groups and the namespace. */
+/** Handler limits, and the pauses of handlers, groups, tenants and the namespace. */
 export async function planSettings(scope: Scope): Promise<Step[]> {
   const { client, namespace } = scope;
   const steps: Step[] = [];
@@ -39,12 +39,15 @@ export async function planSettings(scope: Scope): Promise<Step[]> {
     );
   }
 
-  const groups = scope.entries("groups", ({ name }) => name);
-  const pausedGroups = new Set(groups.size > 0 ? await pausedGroupsOf(client, namespace) : []);
-  for (const [name, { value }] of groups) {
-    steps.push(
-      ...planPause(scope, `group ${name}`, { case: "group", value: name }, value.paused, pausedGroups.has(name)),
-    );
+  for (const kind of ["group", "tenant"] as const) {
+    const entries = scope.entries(`${kind}s`, ({ name }) => name);
+    const paused = new Set(entries.size > 0 ? await Array.fromAsync(pausedNamesOf(client, namespace, `${kind}s`)) : []);
+    for (const [name, entry] of entries) {
+      scope.checked(entry, () => nameOf("name", name));
+      steps.push(
+        ...planPause(scope, `${kind} ${name}`, { case: kind, value: name }, entry.value.paused, paused.has(name)),
+      );
+    }
   }
 
   const handlers = scope.entries("handlers", ({ name }) => name);
@@ -90,6 +93,9 @@ export async function planNotifications(scope: Scope): Promise<Step[]> {
 }
 
 function limitsText({ ratePeriod, ...limits }: JsonObject): string {
-  const inFileForm = toFileForm(LIMITS, limits.rate && ratePeriod ? { ...limits, ratePeriod } : limits);
+  const inFileForm = toFileForm(
+    LIMITS,
+    (limits.rate || limits.ratePerTenant) && ratePeriod ? { ...limits, ratePeriod } : limits,
+  );
   return Object.keys(inFileForm).length > 0 ? yamlOf(inFileForm) : "";
 }

@@ -27,7 +27,7 @@ export interface Entry<Value> {
   path: Path;
 }
 
-type Lists = Required<Pick<DocumentJson, "calendars" | "groups" | "handlers" | "jobs">>;
+type Lists = Required<Pick<DocumentJson, "calendars" | "groups" | "tenants" | "handlers" | "jobs">>;
 
 /** All that the files say about one namespace. */
 export class Scope {

@@ -10,6 +10,7 @@ import {
   ScheduleJobRequestSchema,
   type ScheduleJobsResponse_Result,
 } from "../../../gen/detent/v1/edits_pb.ts";
+import type { ListGroupsResponse, ListTenantsResponse } from "../../../gen/detent/v1/queries_pb.ts";
 import type { Calendar } from "../../../gen/detent/v1/schedule_pb.ts";
 import { calendarOf } from "../../api/checks/calendar.ts";
 import { LIMITS } from "../../limits.ts";
@@ -151,13 +152,13 @@ export function handlersOf(client: SchedulerClient, namespace: string) {
   );
 }
 
-export function pausedGroupsOf(client: SchedulerClient, namespace: string): Promise<string[]> {
-  return Array.fromAsync(
-    each(
-      (page) => client.listGroups({ namespace, pausedOnly: true, ...page }),
-      ({ groups }) => groups.map(({ name }) => name),
-    ),
+/** The names of the groups or tenants that are paused. */
+export async function* pausedNamesOf(client: SchedulerClient, namespace: string, list: "groups" | "tenants") {
+  const paused = each<ListGroupsResponse | ListTenantsResponse, { name: string }>(
+    (page) => client[list === "groups" ? "listGroups" : "listTenants"]({ namespace, pausedOnly: true, ...page }),
+    (response) => ("groups" in response ? response.groups : response.tenants),
   );
+  for await (const { name } of paused) yield name;
 }
 
 export function namespacesOf(client: SchedulerClient) {

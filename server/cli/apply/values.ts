@@ -62,7 +62,9 @@ function readRecord({ fields }: RecordType, record: object, path: Path, faults: 
     const fault = (message: string) => faults.push({ path: [...path, key], message });
     // As in Compose, "x-" marks a place to keep anchors.
     if (key.startsWith("x-")) continue;
-    if (!field) fault(`unknown field; expected one of ${fields.map(({ name }) => name).join(", ")}`);
+    // Between braces, YAML reads "BYDAY=MO,WE" as a value, and a key that has none.
+    const hint = value === null ? "; between { and }, quote text that has a comma" : "";
+    if (!field) fault(`unknown field; expected one of ${fields.map(({ name }) => name).join(", ")}${hint}`);
     else if (chosen.has(slot)) fault(`cannot be given together with ${chosen.get(slot)}`);
     else if (value !== null) {
       chosen.set(slot, key);
