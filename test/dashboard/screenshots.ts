@@ -1,6 +1,6 @@
 // Photographs every view in both themes and on a phone, after an hour of an invented shop's work on a clock moved by hand.
 //
-//   npm run build:dashboard && node test/dashboard/screenshots.ts DIRECTORY
+//   npm run build:dashboard && node test/dashboard/screenshots.ts DIRECTORY [VIEW…]
 
 import { join } from "node:path";
 import { fromJson } from "@bufbuild/protobuf";
@@ -11,7 +11,7 @@ import { connectTo } from "../support/client.ts";
 import { createDatabase } from "../support/stores.ts";
 import { launchChromium } from "./browser.ts";
 
-const [directory = "."] = process.argv.slice(2);
+const [directory = ".", ...chosen] = process.argv.slice(2);
 const stepMs = 20_000;
 const startMs = Math.floor(Date.now() / 60_000) * 60_000 - 3_600_000;
 let now = startMs;
@@ -42,6 +42,22 @@ await schedule("billing/collect-payments", "charge-card", cron("0 0/5 * * * ?"),
 await schedule("billing/monthly-invoices", "render-report", cron("0 0 6 L * ?", "Europe/Berlin"));
 await schedule("reports/daily-sales", "render-report", cron("0 0 9 ? * MON-FRI", "Asia/Seoul"));
 await schedule("reports/hourly-funnel", "render-report", cron("0 20 * * * ?"));
+await schedule(
+  "orchard/board-pack",
+  "render-report",
+  {
+    recurrence: {
+      rule: "DTSTART;TZID=Europe/Berlin:20260113T090000\nRRULE:FREQ=MONTHLY;BYDAY=2TU,4TU\nEXDATE;VALUE=DATE:20301224",
+    },
+  },
+  { tenant: "orchard-foods" },
+);
+await schedule(
+  "harbour/poll",
+  "sync-stock",
+  { recurrence: { rule: "FREQ=HOURLY;BYMINUTE=5,25,50" } },
+  { tenant: "harbour-books" },
+);
 await schedule("mail/digest", "send-email", cron("0 10,40 * * * ?"));
 for (const [n, site] of ["lyon", "osaka", "reno", "leeds"].entries()) {
   await schedule(`stock/sync-${site}`, "sync-stock", { interval: { every: `${60 + 120 * n}s` } });
@@ -53,6 +69,8 @@ await schedule(
   { durable: true },
 );
 await client.setHandlerLimits({ handler: "charge-card", limits: { maxConcurrency: 8, rate: 50 } });
+await client.setHandlerLimits({ handler: "send-email", limits: { maxConcurrency: 16, maxConcurrencyPerTenant: 3 } });
+await client.pause({ target: { target: { case: "tenant", value: "harbour-books" } } });
 await client.pause({ target: { target: { case: "job", value: { group: "reports", name: "daily-sales" } } } });
 
 const fleet = { "send-email": 18, "charge-card": 8, "sync-stock": 16, "render-report": 4, backup: 1 };
@@ -96,7 +114,8 @@ async function finishRuns(failureRate: number): Promise<boolean> {
 
 let order = 48_100;
 function remind(atMs: number) {
-  return schedule(`orders/remind-${order++}`, "send-email", { once: { at: new Date(atMs).toISOString() } });
+  const tenant = ["orchard-foods", "orchard-foods", "tinsmith"][order % 3];
+  return schedule(`orders/remind-${order++}`, "send-email", { once: { at: new Date(atMs).toISOString() } }, { tenant });
 }
 
 for (let step = 1; step <= 180; step++) {
@@ -112,23 +131,34 @@ await Promise.all(
   Array.from({ length: 400 }, () => remind(startMs + 3_900_000 + 1000 * Math.round(3300 * random() ** 1.4))),
 );
 
+const { runs: live } = await client.listRuns({ handler: "send-email", tenant: "orchard-foods" });
+const waiting = live.find(({ attempts }) => attempts.length === 0);
+
 const browser = await launchChromium();
 const job = "job?group=billing&name=collect-payments";
+const ruled = "job?group=orchard&name=board-pack";
 const backup = "job?group=ops&name=nightly-backup";
 const click = (role: "button" | "link", name: string) => (page: Page) => page.getByRole(role, { name }).first().click();
 const shots: Record<string, [address: string, then?: (page: Page) => Promise<void>]> = {
   overview: [""],
+  handlers: ["", (page) => page.getByRole("region", { name: "Handlers" }).scrollIntoViewIfNeeded()],
   timeline: ["timeline"],
   jobs: ["jobs"],
   search: ["jobs?q=orders/remind-4811"],
   create: ["jobs", click("button", "Create job")],
+  tenant: ["jobs?tenant=orchard-foods"],
+  "paused-tenant": ["timeline?tenant=harbour-books&show=paused"],
   job: [job],
+  rule: [ruled],
+  "reschedule-rule": [ruled, click("button", "Reschedule")],
   reschedule: [job, click("button", "Reschedule")],
   data: [job, click("button", "Edit data")],
   backfill: [job, click("button", "Backfill")],
   "failed-job": [backup],
   run: [backup, click("link", "See the run")],
   runs: ["runs"],
+  live: ["runs?show=live"],
+  waiting: [`runs?show=live&run=${waiting?.runId}`],
   "retry-all": ["runs", click("button", "Retry all")],
   incidents: ["incidents?show=all"],
   cluster: ["cluster"],
@@ -138,9 +168,11 @@ for (const [prefix, viewport] of Object.entries(screens)) {
   const page = await browser.newPage({ viewport, deviceScaleFactor: 1.5, reducedMotion: "reduce" });
   await page.clock.setFixedTime(now);
   for (const [name, [address, then]] of Object.entries(shots)) {
+    if (chosen.length > 0 && !chosen.includes(name)) continue;
     await page.goto(`${server.url}/${address}`, { waitUntil: "networkidle" });
     await page.locator("main:has(.panel):not(:has([aria-busy=true]))").waitFor();
-    if (then) await then(page).then(() => page.locator("[role=dialog]:not(:has([aria-busy=true]))").waitFor());
+    await then?.(page);
+    await page.locator("body:not(:has([aria-busy=true]))").waitFor();
     for (const colorScheme of ["light", "dark"] as const) {
       await page.emulateMedia({ colorScheme });
       await page.waitForTimeout(700);

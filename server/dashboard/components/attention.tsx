@@ -1,8 +1,9 @@
 import type { ReactNode } from "react";
+import type { Stamp } from "../../../gen/detent/v1/job_pb.ts";
 import { usePlace } from "../lib/place.ts";
 import { useNamespacePause, useStaleSince } from "../lib/session.ts";
 import { hourMs, msOf, serverNow } from "../lib/time.ts";
-import { useChecks, useNodes, useOpenIncidents, usePausedGroups } from "../lib/use-health.ts";
+import { useChecks, useNodes, useOpenIncidents, usePausedGroups, usePausedTenants } from "../lib/use-health.ts";
 import { useStandingError } from "../lib/use-standing-error.ts";
 import { Panel } from "./frames.tsx";
 import { useJudgedHandlers } from "./handlers-panel.tsx";
@@ -28,15 +29,17 @@ const shownOfEach = 5;
 export function Attention() {
   const { to } = usePlace();
   const [incidents, checks, nodes, groups] = [useOpenIncidents(), useChecks(), useNodes(), usePausedGroups()];
+  const tenants = usePausedTenants();
   const { query: handlersQuery, handlers } = useJudgedHandlers();
   const error = [
     useStandingError(incidents),
     useStandingError(checks),
     useStandingError(nodes),
     useStandingError(groups),
+    useStandingError(tenants),
     useStandingError(handlersQuery),
   ].find(Boolean);
-  const isLoaded = [incidents, checks, nodes, groups, handlersQuery].every(({ data }) => data !== undefined);
+  const isLoaded = [incidents, checks, nodes, groups, tenants, handlersQuery].every(({ data }) => data !== undefined);
   const isKnown = useStaleSince() === undefined && isLoaded && !error;
 
   const wholePause = useNamespacePause();
@@ -46,6 +49,18 @@ export function Attention() {
       {text}
     </Link>
   );
+  const pauseOf =
+    (kind: "group" | "tenant", title: string) =>
+    ({ name, paused }: { name: string; paused?: Stamp }): Concern => ({
+      id: `${kind} ${name}`,
+      status: <Status tone="held">Paused</Status>,
+      subject: link(to("timeline", { show: "paused", [kind]: name, exact: "1" }), `${title} ${name}`),
+      story: paused && (
+        <>
+          Paused <Stamped by={paused} />
+        </>
+      ),
+    });
   const open = incidents.data?.incidents ?? [];
   const kinds: Record<string, Concern[]> = {
     incidents: open.map((incident) => ({
@@ -97,16 +112,8 @@ export function Attention() {
             </>
           )),
       })),
-    groups: (groups.data?.groups ?? []).map(({ name, paused }) => ({
-      id: `group ${name}`,
-      status: <Status tone="held">Paused</Status>,
-      subject: link(to("timeline", { show: "paused", group: name, exact: "1" }), `Group ${name}`),
-      story: paused && (
-        <>
-          Paused <Stamped by={paused} />
-        </>
-      ),
-    })),
+    groups: (groups.data?.groups ?? []).map(pauseOf("group", "Group")),
+    tenants: (tenants.data?.tenants ?? []).map(pauseOf("tenant", "Tenant")),
   };
   const cut = Object.keys(kinds).filter((kind) => (kinds[kind]?.length ?? 0) > shownOfEach);
   const verdict = isKnown ? (

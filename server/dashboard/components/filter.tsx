@@ -41,7 +41,7 @@ export function SearchBox({ label }: { label: string }) {
   );
 }
 
-/** A box that suggests the groups or handlers that exist. */
+/** A box that suggests the groups, handlers or tenants that exist. */
 export function NameInput({ kind, ...props }: AutocompleteProps & { kind: NameKind; value: string }) {
   const { ref, focused } = useFocusWithin();
   const [beginning] = useDebouncedValue(props.value, 150);
@@ -50,18 +50,25 @@ export function NameInput({ kind, ...props }: AutocompleteProps & { kind: NameKi
   return <Autocomplete ref={ref} data={names} spellCheck={false} comboboxProps={comboboxProps} {...props} />;
 }
 
+function NameFilter({ kind, label }: { kind: NameKind; label: string }) {
+  return (
+    <NameInput
+      kind={kind}
+      size="xs"
+      className="name-filter"
+      aria-label={label}
+      placeholder={label}
+      {...useTextParam(kind)}
+    />
+  );
+}
+
 export function ScopeFilters() {
   return (
     <>
-      <NameInput kind="group" size="xs" w={140} aria-label="Group" placeholder="Group" {...useTextParam("group")} />
-      <NameInput
-        kind="handler"
-        size="xs"
-        w={140}
-        aria-label="Handler"
-        placeholder="Handler"
-        {...useTextParam("handler")}
-      />
+      <NameFilter kind="group" label="Group" />
+      <NameFilter kind="handler" label="Handler" />
+      <NameFilter kind="tenant" label="Tenant" />
     </>
   );
 }
@@ -80,7 +87,7 @@ export function ScopeNote() {
   );
 }
 
-/** For a list that is empty: links to the groups or handlers that begin with what was typed in the box `from`. */
+/** For a list that is empty: links to the names that begin with what was typed in the box `from`. */
 export function Suggestions({ kind, from = kind }: { kind: NameKind; from?: string }) {
   const { param, here } = usePlace();
   const chosen = useScope()[kind];
@@ -96,6 +103,17 @@ export function Suggestions({ kind, from = kind }: { kind: NameKind; from?: stri
         ))}
       </p>
     )
+  );
+}
+
+/** The suggestions for each box of `ScopeFilters`. */
+export function ScopeSuggestions() {
+  return (
+    <>
+      <Suggestions kind="handler" />
+      <Suggestions kind="group" />
+      <Suggestions kind="tenant" />
+    </>
   );
 }
 

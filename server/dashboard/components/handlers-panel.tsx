@@ -129,10 +129,13 @@ export function Usage({ used, of }: { used: number | bigint; of: number | bigint
   );
 }
 
-function limitsOf({ limits }: Handler): string {
-  const parts = [
-    limits?.maxConcurrency && `${formatCount(limits.maxConcurrency)} at once`,
-    limits?.rate && `${formatCount(limits.rate)} in ${formatLength(lengthMs(limits.ratePeriod) || 1000)}`,
-  ];
-  return parts.filter(Boolean).join(", ");
+function limitsOf({ limits }: Handler) {
+  const period = formatLength(lengthMs(limits?.ratePeriod) || 1000);
+  const pair = (concurrency = 0, rate = 0) =>
+    [concurrency && `${formatCount(concurrency)} at once`, rate && `${formatCount(rate)} in ${period}`]
+      .filter(Boolean)
+      .join(", ");
+  const perTenant = pair(limits?.maxConcurrencyPerTenant, limits?.ratePerTenant);
+  const lines = [pair(limits?.maxConcurrency, limits?.rate), perTenant && `Each tenant: ${perTenant}`];
+  return lines.map((line) => line && <div key={line}>{line}</div>);
 }

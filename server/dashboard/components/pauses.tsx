@@ -57,7 +57,7 @@ export function PauseOrResume({ target, paused, jobKey, confirm, ...look }: Paus
   );
 }
 
-/** Says that a group, a handler or the namespace is paused, with the way to resume it. */
+/** Says that a group, a tenant, a handler or the namespace is paused, with the way to resume it. */
 export function PauseAlert({ target, by }: { target: Target; by: Stamp }) {
   const isWhole = target.case === "wholeNamespace";
   const subject = isWhole ? "This namespace" : `The ${nounOf(target)} ${target.value}`;

@@ -11,7 +11,13 @@ import { Loaded } from "./states.tsx";
 import { failedStates } from "./status.tsx";
 
 interface RetryAllProps {
-  filter: { group: string; handler: string; endedAfter: Timestamp | undefined; endedBefore: Timestamp | undefined };
+  filter: {
+    group: string;
+    handler: string;
+    tenant: string;
+    endedAfter: Timestamp | undefined;
+    endedBefore: Timestamp | undefined;
+  };
   /** The filter in words, with a space before it. */
   scope: string;
 }

@@ -1,17 +1,19 @@
 import { useQuery } from "@connectrpc/connect-query";
 import { Code, Drawer, Group, Stack } from "@mantine/core";
-import { type Attempt, AttemptOutcome, AttemptOutcomeSchema } from "../../../gen/detent/v1/run_pb.ts";
+import { type Attempt, AttemptOutcome, AttemptOutcomeSchema, RunState } from "../../../gen/detent/v1/run_pb.ts";
 import { refreshMs, rpc } from "../lib/api.ts";
 import { useNamespace, usePlace } from "../lib/place.ts";
 import { formatLength, lengthMs } from "../lib/time.ts";
 import { counted, enumText, keyText, type Tone } from "../lib/words.ts";
 import { useDialog } from "./dialog.tsx";
+import { WhyItWaits } from "./explanation.tsx";
 import { Facts, Panel } from "./frames.tsx";
 import { JobLink } from "./link.tsx";
 import { RunAction } from "./run-action.tsx";
 import { detailOf } from "./runs-list.tsx";
 import { Loaded } from "./states.tsx";
 import { liveStates, RunStatus, Status } from "./status.tsx";
+import { TenantLink } from "./tenant.tsx";
 import { Stamped, Time } from "./time.tsx";
 
 /** Opens over any view whose address names a run. */
@@ -56,6 +58,7 @@ function RunDetails({ runId }: { runId: string }) {
                 ["Job", <JobLink key="job" jobKey={run.jobKey} />],
                 ["Trigger", run.triggerKey?.name && keyText(run.triggerKey)],
                 ["Handler", run.handler],
+                ["Tenant", run.tenant && <TenantLink name={run.tenant} />],
                 ["Run id", <Code key="id">{run.runId}</Code>],
                 ["Scheduled for", <Time key="scheduled" of={run.scheduledTime} />],
                 ["Last skipped", run.skipped && <Time of={run.skipped.lastScheduledTime} />],
@@ -67,6 +70,7 @@ function RunDetails({ runId }: { runId: string }) {
                 [run.reason === "paused" ? "Paused" : "Edited", run.skipped?.by && <Stamped by={run.skipped.by} />],
               ]}
             />
+            {liveStates.includes(run.state) && run.state !== RunState.EXECUTING && <WhyItWaits run={run} />}
             {run.attempts.toReversed().map((attempt) => (
               <AttemptDetails key={attempt.number} attempt={attempt} />
             ))}

@@ -11,6 +11,7 @@ import { JobLink, Link } from "./link.tsx";
 import { PagedList } from "./list.tsx";
 import { RunAction, runIdentity } from "./run-action.tsx";
 import { RunStatus } from "./status.tsx";
+import { TenantLink } from "./tenant.tsx";
 import { Time } from "./time.tsx";
 
 interface RunsListProps {
@@ -39,7 +40,16 @@ export function RunsList({ filter, pageSize, empty }: RunsListProps) {
             </Link>
           ),
         },
-        !filter.jobKey && { title: "Job", kind: "name", cell: (run) => <JobLink jobKey={run.jobKey} /> },
+        !filter.jobKey && {
+          title: "Job",
+          kind: "name",
+          cell: (run) => (
+            <>
+              <JobLink jobKey={run.jobKey} />
+              <TenantLink name={run.tenant} />
+            </>
+          ),
+        },
         { title: "State", kind: "tight", cell: (run) => <RunStatus state={run.state} /> },
         {
           title: "Detail",

@@ -50,6 +50,7 @@ export function TriggerPanel({ trigger, of }: { trigger: Trigger; of: GetJobResp
         <p className="verdict">
           <TriggerStatus state={state} holds={holds} /> {trigger.summary}
         </p>
+        {schedule.case === "recurrence" && <pre>{schedule.value.rule}</pre>}
         <div className="halves">
           <Facts
             of={[

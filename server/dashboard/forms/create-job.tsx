@@ -30,13 +30,14 @@ function Form() {
   const namespace = useNamespace();
   const zone = useZone();
   const { toJob } = usePlace();
-  const [text, setText] = useState({ name: "", group: "", handler: "", description: "" });
+  const [text, setText] = useState({ name: "", group: "", handler: "", tenant: "", description: "" });
   const [entries, setEntries] = useState<Entry[]>([]);
   const [form, setForm] = useState(() => ({ ...formOf(create(TriggerSchema), zone), timeZone: zone }));
   const [settled] = useDebouncedValue(text, 150);
 
   const key = { group: settled.group.trim() || "DEFAULT", name: settled.name.trim() };
-  const job = create(JobSchema, { key, handler: settled.handler.trim(), description: settled.description });
+  const { handler, tenant, description } = settled;
+  const job = create(JobSchema, { key, handler: handler.trim(), tenant: tenant.trim(), description });
   const isNamed = key.name !== "" && job.handler !== "";
   const draft = useDraft(form, { job: isNamed ? job : undefined });
   const data = dataOf(entries);
@@ -69,6 +70,7 @@ function Form() {
         <TextInput label="Name" spellCheck={false} data-autofocus {...field("name")} />
         <NameInput kind="group" label="Group" placeholder="DEFAULT" {...field("group")} />
         <NameInput kind="handler" label="Handler" {...field("handler")} />
+        <NameInput kind="tenant" label="Tenant" placeholder="None" {...field("tenant")} />
       </Group>
       <TextInput label="Description" {...field("description")} />
       <ScheduleEditor form={form} onChange={setForm} draft={draft} />

@@ -1,12 +1,13 @@
-import { Autocomplete, Chip, Group, NativeSelect, SegmentedControl, Stack, TextInput } from "@mantine/core";
+import { Autocomplete, Chip, Group, NativeSelect, SegmentedControl, Stack, Textarea, TextInput } from "@mantine/core";
 import type { ChangeEvent } from "react";
 import { CalendarUnitSchema, DayOfWeekSchema } from "../../../gen/detent/v1/schedule_pb.ts";
-import type { ScheduleForm, ScheduleKind } from "../lib/schedule-form.ts";
+import { ruleNamesZone, type ScheduleForm, type ScheduleKind } from "../lib/schedule-form.ts";
 import { useZone } from "../lib/time.ts";
 import { enumText } from "../lib/words.ts";
 
 const kinds: { value: ScheduleKind; label: string }[] = [
   { value: "cron", label: "Cron" },
+  { value: "recurrence", label: "Rule" },
   { value: "once", label: "Once" },
   { value: "interval", label: "Interval" },
   { value: "calendarInterval", label: "Calendar" },
@@ -48,6 +49,18 @@ export function ScheduleFields({ form, onChange }: { form: ScheduleForm; onChang
           data-autofocus
         />
       )}
+      {kind === "recurrence" && (
+        <Textarea
+          {...field("rule", "Recurrence rule")}
+          description="An iCalendar RRULE, with any DTSTART and EXDATE lines. What it leaves out comes from its start."
+          placeholder="FREQ=MONTHLY;BYDAY=2TU,4TU;BYHOUR=9;BYMINUTE=0"
+          classNames={{ input: "mono" }}
+          rows={4}
+          resize="vertical"
+          spellCheck={false}
+          data-autofocus
+        />
+      )}
       {kind === "once" && time("at", "At")}
       {(kind === "interval" || kind === "dailyWindow") && (
         <Group grow>
@@ -84,7 +97,8 @@ export function ScheduleFields({ form, onChange }: { form: ScheduleForm; onChang
           data={zones}
           comboboxProps={{ zIndex: 400 }}
           limit={8}
-          value={form.timeZone}
+          disabled={ruleNamesZone(form)}
+          value={ruleNamesZone(form) ? "That of the rule's DTSTART" : form.timeZone}
           onChange={(timeZone) => onChange({ ...form, timeZone })}
         />
       )}

@@ -2,7 +2,7 @@
 
 import { create } from "@bufbuild/protobuf";
 import { timestampFromMs } from "@bufbuild/protobuf/wkt";
-import { type Trigger, TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
+import { type Trigger, Trigger_InitialStateSchema, TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
 import { reader } from "./api.ts";
 import { lengthMs, msOf } from "./time.ts";
 
@@ -24,6 +24,11 @@ export function timingOf(trigger: Trigger): Trigger {
 export function timingBackTo(trigger: Trigger, fromMs: number): Trigger {
   const timing = timingOf(trigger);
   const { schedule } = timing;
+  // No earlier start would give a rule the same slots, so the server is told where it counts from.
+  if (schedule.case === "recurrence" && !trigger.startTime) {
+    const initial = create(Trigger_InitialStateSchema, { effectiveStartTime: timing.startTime });
+    return { ...timing, startTime: undefined, initial };
+  }
   const startMs = msOf(timing.startTime);
   const backMs = startMs - fromMs + lengthMs(timing.jitter);
   const isEndless = schedule.value && !("repeatCount" in schedule.value && schedule.value.repeatCount !== undefined);

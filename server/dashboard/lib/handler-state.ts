@@ -58,6 +58,7 @@ function hindranceOf(handler: Handler, { now, namespacePaused }: Surroundings): 
   if (limits?.maxConcurrency && executing >= limits.maxConcurrency) return held("Limited");
   if (executing >= capacity) return held("Full");
   if (limits?.rate) return held("Limited");
+  if (limits?.maxConcurrencyPerTenant || limits?.ratePerTenant) return held("Limited by tenant");
   // Its watchers' capacity is shared with their other handlers, so they can be full of those.
   return now - msOf(oldestReadyTime) > waitingAfterMs ? held("Full or stuck") : undefined;
 }

@@ -3,7 +3,7 @@ import { durationMs } from "@bufbuild/protobuf/wkt";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
-import { formOf, triggerOf } from "./schedule-form.ts";
+import { formOf, gridOf, triggerOf } from "./schedule-form.ts";
 
 const time = fc.integer({ min: 0, max: 4e12 }).map((ms) => new Date(ms).toISOString());
 const every = fc
@@ -15,6 +15,12 @@ const bounded = (schedule) => fc.record({ ...schedule, startTime: fc.option(time
 const schedule = fc.oneof(
   fc.record({ once: fc.record({ at: time }) }),
   bounded({ cron: fc.record({ expression: fc.constant("0 0 9 ? * MON"), timeZone }) }),
+  bounded({
+    recurrence: fc.record({
+      rule: fc.constantFrom("FREQ=WEEKLY;BYDAY=MO", "DTSTART:20270301T090000\nRRULE:FREQ=DAILY"),
+      timeZone,
+    }),
+  }),
   bounded({ interval: fc.record({ every, repeatCount }) }),
   bounded({
     calendarInterval: fc.record({
@@ -50,6 +56,16 @@ test("an untouched form gives back the trigger that it was made from", () => {
     expect(triggerOf(formOf(trigger, "UTC"), trigger, "UTC")).toEqual(trigger);
   };
   fc.assert(fc.property(schedule, roundTrip), { seed: 1, numRuns: 500 });
+});
+
+test.each([
+  ["rrule:interval=2;freq=weekly;count=3", true],
+  ["FREQ=WEEKLY;INTERVAL=2;UNTIL=20300101\nEXDATE;VALUE=DATE:20290101,20290115\n", true],
+  ["FREQ=WEEKLY;INTERVAL=3", false],
+  ["DTSTART:20290101T090000\nRRULE:FREQ=WEEKLY;INTERVAL=2", false],
+])("whether %j goes on from a fortnightly rule is %s", (rule, goesOn) => {
+  const grid = (rule) => gridOf(fromJson(TriggerSchema, { recurrence: { rule } }));
+  expect(grid(rule) === grid("FREQ=WEEKLY;INTERVAL=2")).toBe(goesOn);
 });
 
 const hourly = fromJson(TriggerSchema, { interval: { every: "3600s" } });

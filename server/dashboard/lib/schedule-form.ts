@@ -19,6 +19,7 @@ export function formOf({ schedule, startTime, endTime }: Trigger, zone: string) 
   return {
     kind,
     expression: schedule.case === "cron" ? schedule.value.expression : "",
+    rule: schedule.case === "recurrence" ? schedule.value.rule : "",
     timeZone: (value && "timeZone" in value && value.timeZone) || "UTC",
     at: schedule.case === "once" ? timeText(schedule.value.at) : "",
     every: interval ? lengthText(lengthMs(interval.every)) : "",
@@ -51,6 +52,9 @@ export function triggerOf(form: ScheduleForm, old: Trigger, zone: string): Trigg
       case "cron":
         if (!form.expression.trim()) throw new Error("Type a cron expression.");
         return { case: form.kind, value: { expression: form.expression, timeZone } };
+      case "recurrence":
+        if (!form.rule.trim()) throw new Error("Type or paste a recurrence rule.");
+        return { case: form.kind, value: { rule: form.rule, timeZone: ruleNamesZone(form) ? "" : timeZone } };
       case "once": {
         const at = timeOf(form.at, old.schedule.case === "once" ? old.schedule.value.at : undefined);
         if (!at) throw new Error("Choose a time.");
@@ -83,6 +87,22 @@ export function triggerOf(form: ScheduleForm, old: Trigger, zone: string): Trigg
     ...(form.kind === "once" ? {} : bounds),
     schedule: schedule(),
   });
+}
+
+/** The same for two triggers that differ only in their ends, so that one goes on counting from where the other began. */
+export function gridOf(trigger: Trigger): string {
+  const form = formOf(trigger, "UTC");
+  const parts = form.rule
+    .toUpperCase()
+    .replace(/\b(EX|R)DATE.*|RRULE:/g, "")
+    .split(/[\s;]+/);
+  const rule = parts.filter((part) => part !== "" && !/^(COUNT|UNTIL)=/.test(part)).sort();
+  return JSON.stringify({ ...form, rule, endTime: "" });
+}
+
+/** A pasted event brings its zone along, and the form's own must not contradict it. */
+export function ruleNamesZone({ kind, rule }: ScheduleForm): boolean {
+  return kind === "recurrence" && /DTSTART ?;[^:]*TZID/i.test(rule);
 }
 
 function lengthText(ms: number): string {

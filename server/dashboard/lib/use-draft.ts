@@ -7,10 +7,11 @@ import { useDebouncedValue } from "@mantine/hooks";
 import { keepPreviousData, skipToken, useQuery } from "@tanstack/react-query";
 import { useMemo } from "react";
 import { type Job, type Trigger, TriggerSchema } from "../../../gen/detent/v1/job_pb.ts";
+import { countsFromStart } from "../../trigger-start.ts";
 import { reader } from "./api.ts";
 import { timingOf } from "./fire-times.ts";
 import { useNamespace } from "./place.ts";
-import { formOf, type ScheduleForm, triggerOf } from "./schedule-form.ts";
+import { gridOf, type ScheduleForm, triggerOf } from "./schedule-form.ts";
 import { msOf, serverNow, useZone } from "./time.ts";
 
 /** The job that the trigger is for, with the trigger that it replaces and those that stay. */
@@ -35,10 +36,15 @@ const shownFires = 7;
 /** Past occurrences of a new repeating schedule are not run. A one-shot's time is, and the preview says so. */
 export const skipsPast = ({ schedule }: Trigger) => schedule.case !== "once";
 
-/** An interval with no start would fire as it is stored. It is given its next slot as its start instead. */
+/**
+ * An interval or a rule with no start would count from the moment at which it is stored, which no preview can know, and
+ * might fire then. It is given its next slot as its start instead.
+ */
 async function withStart(namespace: string, trigger: Trigger, nowMs: number): Promise<Trigger> {
   let { schedule } = trigger;
-  if (trigger.startTime || (schedule.case !== "interval" && schedule.case !== "calendarInterval")) return trigger;
+  if (trigger.startTime || !countsFromStart(trigger)) return trigger;
+  // With added or excluded dates, the next slot may not be the rule's own, and starting there would move the others.
+  if (schedule.case === "recurrence" && /RDATE|EXDATE/i.test(schedule.value.rule)) return trigger;
   if (schedule.case === "interval") schedule = { ...schedule, value: { ...schedule.value, repeatCount: undefined } };
   const after = timestampFromMs(nowMs - (nowMs % 1000));
   const { fireTimes } = await reader.previewSchedule({ namespace, trigger: { schedule }, after, count: 1 });
@@ -46,12 +52,10 @@ async function withStart(namespace: string, trigger: Trigger, nowMs: number): Pr
 }
 
 async function tryOut(namespace: string, typed: Trigger, { job, old, others = [] }: Setting, typedMs: number) {
-  // A trigger whose schedule and start are unchanged goes on counting from where it began.
-  const gridOf = (trigger: Trigger) => JSON.stringify({ ...formOf(trigger, "UTC"), endTime: "" });
   const goesOn = old !== undefined && gridOf(old) === gridOf(typed);
   const trigger = goesOn ? typed : await withStart(namespace, typed, typedMs);
   const { summary, fireTimes } = await reader.previewSchedule({ namespace, trigger, count: shownFires });
-  const timing = goesOn && { ...timingOf(old), endTime: trigger.endTime };
+  const timing = goesOn && timingOf({ ...old, schedule: trigger.schedule, endTime: trigger.endTime });
   const going = timing && (await reader.previewSchedule({ namespace, trigger: timing, count: shownFires }));
 
   const request = { job, triggers: [trigger, ...others], replace: Boolean(old), skipPast: !old && skipsPast(trigger) };
@@ -74,7 +78,7 @@ export function useDraft(form: ScheduleForm, setting: Setting) {
   }, [settled, zone]);
   const { job, old = blank } = setting;
   const query = useQuery<Draft, ConnectError>({
-    queryKey: ["draft", namespace, settled, typedMs, job?.key, job?.handler, msOf(job?.edited?.time)],
+    queryKey: ["draft", namespace, settled, typedMs, job?.key, job?.handler, job?.tenant, msOf(job?.edited?.time)],
     queryFn: typed ? () => tryOut(namespace, triggerOf(settled, old, zone), setting, typedMs) : skipToken,
     placeholderData: keepPreviousData,
   });

@@ -30,3 +30,5 @@ export function useHandlers() {
 export const useOpenIncidents = () => useQuery(rpc.listIncidents, { namespace: useNamespace(), pageSize: 100 });
 
 export const usePausedGroups = () => useQuery(rpc.listGroups, { namespace: useNamespace(), pausedOnly: true });
+
+export const usePausedTenants = () => useQuery(rpc.listTenants, { namespace: useNamespace(), pausedOnly: true });

@@ -2,9 +2,9 @@ import { skipToken, useQuery } from "@connectrpc/connect-query";
 import { rpc } from "./api.ts";
 import { useNamespace, usePlace } from "./place.ts";
 
-export type NameKind = "group" | "handler";
+export type NameKind = "group" | "handler" | "tenant";
 
-/** The groups or handlers that begin with some text. Nothing is asked for while it is undefined. */
+/** The groups, handlers or tenants that begin with some text. Nothing is asked for while it is undefined. */
 export function useNames(kind: NameKind, beginning: string | undefined): string[] {
   const page = { namespace: useNamespace(), pageSize: 20 };
   const asks = (wanted: NameKind) => kind === wanted && beginning !== undefined;
@@ -15,12 +15,13 @@ export function useNames(kind: NameKind, beginning: string | undefined): string[
     asks("handler") ? { ...page, namesBeginning: beginning } : skipToken,
     once,
   );
-  return (groups.data?.groups ?? handlers.data?.handlers ?? []).map(({ name }) => name);
+  const tenants = useQuery(rpc.listTenants, asks("tenant") ? { ...page, namePrefix: beginning } : skipToken, once);
+  return (groups.data?.groups ?? handlers.data?.handlers ?? tenants.data?.tenants ?? []).map(({ name }) => name);
 }
 
-/** The group and handler that the address filters by. A beginning that only one name has stands for that name. */
+/** The group, handler and tenant that the address filters by. A beginning that only one name has stands for that name. */
 export function useScope(): Record<NameKind, string> {
-  return { group: useCompleted("group"), handler: useCompleted("handler") };
+  return { group: useCompleted("group"), handler: useCompleted("handler"), tenant: useCompleted("tenant") };
 }
 
 function useCompleted(kind: NameKind): string {

@@ -12,10 +12,10 @@ export const counted = (count: number | bigint, noun: string) =>
 
 export const firstLine = (text: string) => text.trim().split("\n", 1)[0];
 
-/** What a pause is on: "group billing", "handler mail" or "namespace". */
+/** What a pause is on: "group billing", "tenant acme", "handler mail" or "namespace". */
 export function holdText({ target }: Hold): string {
   const scope = target?.target;
-  return scope?.case === "group" || scope?.case === "handler" ? `${scope.case} ${scope.value}` : "namespace";
+  return typeof scope?.value === "string" ? `${scope.case} ${scope.value}` : "namespace";
 }
 
 /** An enum's value as words: RUN_STATE_TIMED_OUT is "Timed out". */

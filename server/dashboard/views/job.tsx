@@ -19,6 +19,7 @@ import { PauseAlert, PauseOrResume } from "../components/pauses.tsx";
 import { JobStatus, RunBars, tallyOf } from "../components/recent-runs.tsx";
 import { RunsList } from "../components/runs-list.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
+import { TenantLink } from "../components/tenant.tsx";
 import { Stamped } from "../components/time.tsx";
 import { TriggerPanel } from "../components/trigger-panel.tsx";
 import { DeleteJob } from "../forms/delete-job.tsx";
@@ -96,8 +97,8 @@ function Tools({ jobKey: key, of }: { jobKey: Key; of: GetJobResponse }) {
   const namespace = useNamespace();
   const runNow = async (requestId: string): Promise<Outcome> => {
     const { state } = await editor.runJob({ namespace, key, requestId });
-    // A pause of the job or its group does not hold a run that was asked for.
-    const hold = holds.find(({ target }) => target?.target.case !== "group");
+    // A pause of the job, its group or its tenant does not hold a run that was asked for.
+    const hold = holds.find(({ target }) => target?.target.case !== "group" && target?.target.case !== "tenant");
     if (hold) return { warning: `Queued a run, which waits until its ${holdText(hold)} is resumed.` };
     return { done: state === RunState.BLOCKED ? "Queued a run, which waits for an earlier one." : "Queued a run." };
   };
@@ -149,6 +150,7 @@ function DefinitionPanel({ job, of }: { job: Definition; of: GetJobResponse }) {
         <Facts
           of={[
             ["Handler", job.handler],
+            ["Tenant", job.tenant && <TenantLink name={job.tenant} />],
             ["Paused", job.paused && <Stamped by={job.paused} />],
             ["Delivery", job.atMostOnce ? "At most once" : "At least once"],
             [

@@ -1,10 +1,11 @@
 import type { GetJobResponse as Entry } from "../../../gen/detent/v1/queries_pb.ts";
-import { ScopeFilters, ScopeNote, SearchBox, Suggestions } from "../components/filter.tsx";
+import { ScopeFilters, ScopeNote, ScopeSuggestions, SearchBox, Suggestions } from "../components/filter.tsx";
 import { Page, Panel } from "../components/frames.tsx";
 import { JobLink } from "../components/link.tsx";
 import { PagedList } from "../components/list.tsx";
 import { JobStatus, RunBars } from "../components/recent-runs.tsx";
 import { Empty } from "../components/states.tsx";
+import { TenantBar, TenantLink } from "../components/tenant.tsx";
 import { Time } from "../components/time.tsx";
 import { CreateJob } from "../forms/create-job.tsx";
 import { rpc } from "../lib/api.ts";
@@ -20,15 +21,23 @@ export function Jobs() {
     <Empty title="No scheduled job matches">
       Names match from their beginning, and case counts.
       <Suggestions kind="handler" from="q" />
-      <Suggestions kind="handler" />
-      <Suggestions kind="group" />
+      <ScopeSuggestions />
     </Empty>
   ) : (
     <Empty title="No jobs yet">
       Create one here, with the SDK, or with <code>detent jobs schedule</code>.
     </Empty>
   );
-  const job = { title: "Job", kind: "name", cell: ({ job }: Entry) => <JobLink jobKey={job?.key} /> } as const;
+  const job = {
+    title: "Job",
+    kind: "name",
+    cell: ({ job }: Entry) => (
+      <>
+        <JobLink jobKey={job?.key} />
+        <TenantLink name={job?.tenant} />
+      </>
+    ),
+  } as const;
   const handler = { title: "Handler", kind: "name", cell: ({ job }: Entry) => job?.handler } as const;
   const bars = {
     title: "Recent runs",
@@ -37,6 +46,7 @@ export function Jobs() {
   } as const;
   return (
     <Page title="Jobs" tools={<CreateJob />}>
+      <TenantBar />
       <Panel
         title="Scheduled jobs"
         tools={

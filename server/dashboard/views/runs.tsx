@@ -1,12 +1,13 @@
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import { Button, Group, SegmentedControl } from "@mantine/core";
 import { RunState } from "../../../gen/detent/v1/run_pb.ts";
-import { ScopeFilters, ScopeNote, Suggestions, TimeFilter, useTimeParam } from "../components/filter.tsx";
+import { ScopeFilters, ScopeNote, ScopeSuggestions, TimeFilter, useTimeParam } from "../components/filter.tsx";
 import { Page, Panel } from "../components/frames.tsx";
 import { RetryAll } from "../components/retry-all.tsx";
 import { RunsList } from "../components/runs-list.tsx";
 import { Empty } from "../components/states.tsx";
 import { failedStates, liveStates } from "../components/status.tsx";
+import { TenantBar } from "../components/tenant.tsx";
 import { usePlace } from "../lib/place.ts";
 import { formatTime, fromTimeInput, msOf, serverNow, useZone } from "../lib/time.ts";
 import { useScope } from "../lib/use-scope.ts";
@@ -29,6 +30,7 @@ export function Runs() {
     time && ` that ended ${word} ${formatTime(msOf(time), zone)}`;
   const scope = [
     filter.group && ` in group ${filter.group}`,
+    filter.tenant && ` for tenant ${filter.tenant}`,
     filter.handler && ` of handler ${filter.handler}`,
     [ended("since", filter.endedAfter), ended("before", filter.endedBefore)].filter(Boolean).join(" and"),
   ].join("");
@@ -44,6 +46,7 @@ export function Runs() {
         <SegmentedControl aria-label="Show" size="xs" data={options} value={value} onChange={(show) => set({ show })} />
       }
     >
+      <TenantBar />
       <Panel
         title={`${label} runs`}
         tools={
@@ -69,8 +72,7 @@ export function Runs() {
           empty={
             <Empty title={empty}>
               {scope && `Only runs${scope} are shown.`}
-              <Suggestions kind="handler" />
-              <Suggestions kind="group" />
+              <ScopeSuggestions />
             </Empty>
           }
         />

@@ -3,7 +3,7 @@ import { SegmentedControl } from "@mantine/core";
 import { TriggerState } from "../../../gen/detent/v1/job_pb.ts";
 import type { GetStatsResponse_Coming as Bucket } from "../../../gen/detent/v1/queries_pb.ts";
 import { Chart } from "../components/chart.tsx";
-import { ScopeFilters, ScopeNote, Suggestions } from "../components/filter.tsx";
+import { ScopeFilters, ScopeNote, ScopeSuggestions } from "../components/filter.tsx";
 import { Page, Panel } from "../components/frames.tsx";
 import { Lane, LaneScale } from "../components/lane.tsx";
 import { JobLink } from "../components/link.tsx";
@@ -11,11 +11,12 @@ import { PagedList } from "../components/list.tsx";
 import { PauseAlert } from "../components/pauses.tsx";
 import { Empty, Loaded } from "../components/states.tsx";
 import { TriggerStatus } from "../components/status.tsx";
+import { TenantBar } from "../components/tenant.tsx";
 import { Time } from "../components/time.tsx";
 import { rpc } from "../lib/api.ts";
 import { usePlace } from "../lib/place.ts";
 import { minuteMs, msOf, useNow } from "../lib/time.ts";
-import { useHandlers, usePausedGroups } from "../lib/use-health.ts";
+import { useHandlers, usePausedGroups, usePausedTenants } from "../lib/use-health.ts";
 import { useScope } from "../lib/use-scope.ts";
 import { useWindow } from "../lib/use-window.tsx";
 import { formatCount } from "../lib/words.ts";
@@ -46,6 +47,7 @@ export function Timeline() {
       }
     >
       <ScopeNote />
+      <TenantBar />
       <Pauses />
       <Loaded query={stats}>{({ coming }) => <Load coming={coming} />}</Loaded>
       <Panel
@@ -71,9 +73,13 @@ const shownPauses = 5;
 /** A paused handler's triggers are not themselves in the state PAUSED, so no list below would show the pause. */
 function Pauses() {
   const scope = useScope();
+  const pausedTenants = usePausedTenants().data?.tenants ?? [];
+  // `TenantBar` shows the pause of the tenant that is filtered by.
+  const tenants = scope.tenant ? [] : pausedTenants;
   const pauses = [
     ...(useHandlers().data?.rows ?? []).map(({ name, paused }) => ({ kind: "handler" as const, name, paused })),
     ...(usePausedGroups().data?.groups ?? []).map(({ name, paused }) => ({ kind: "group" as const, name, paused })),
+    ...tenants.map(({ name, paused }) => ({ kind: "tenant" as const, name, paused })),
   ].filter(({ kind, name, paused }) => paused && (scope[kind] || name) === name);
   return (
     <>
@@ -91,13 +97,15 @@ function Pauses() {
 }
 
 function Load({ coming }: { coming: Bucket[] }) {
+  // The server does not count by tenant.
+  const whose = useScope().tenant ? " of all tenants" : "";
   const values = coming.map(({ triggers }) => Number(triggers));
   const total = formatCount(values.reduce((sum, value) => sum + value, 0));
   return (
     <Chart
       title="Coming load"
       figure={coming.some(({ capped }) => capped) ? `${total}+` : total}
-      note="triggers, each counted at its next fire"
+      note={`triggers${whose}, each counted at its next fire`}
       bars
       timesMs={coming.map(({ startTime }) => msOf(startTime))}
       format={formatCount}
@@ -127,8 +135,7 @@ function Triggers({ selection, windowMs }: { selection: (typeof selections)[numb
       empty={
         <Empty title={selection.empty}>
           {coming && "Choose a longer window to look further ahead."}
-          <Suggestions kind="handler" />
-          <Suggestions kind="group" />
+          <ScopeSuggestions />
         </Empty>
       }
       columns={[
