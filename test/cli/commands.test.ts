@@ -93,6 +93,47 @@ describe("the command line", () => {
     context.expect(output.split("\n").slice(1, -1)).toEqual(times.map((time) => `  2027-${time}`));
   });
 
+  test("takes a recurrence rule wherever it takes a schedule", async (context) => {
+    const { expect } = context;
+    const { detent, attempt, json } = setUp(context);
+    const rule = "--rrule rrule:freq=monthly;byday=2tu,4tu --start 2090-03-01T09:00 --zone Europe/Berlin";
+    expect(await detent(`preview ${rule} --count 2`)).toMatch(
+      /Tuesday.*\n {2}2090-03-14 09:00:00 CET\n {2}2090-03-28 09:00:00 CEST\n$/,
+    );
+    expect(await detent(`jobs schedule meeting --handler h ${rule}`)).toContain("fires at 2090-03-14 09:00:00 CET");
+    expect(await detent(`jobs schedule meeting --handler h ${rule}`)).toContain("is unchanged");
+
+    const lines = ["DTSTART;TZID=Asia/Seoul:20900301T090000", "RRULE:FREQ=DAILY", "EXDATE:20900301T000000Z"];
+    const event = ["BEGIN:VEVENT", "SUMMARY:Stand-up", ...lines, "END:VEVENT", ""].join("\r\n");
+    const saved = Buffer.from(`\ufeff${event}`, "utf16le");
+    expect(await detent("triggers reschedule meeting --rrule-file -", saved)).toContain("2090-03-02 00:00:00 UTC");
+    expect(await detent("jobs get meeting")).toMatch(/^Rule +DTSTART:20900301T090000\n +RRULE:FREQ=DAILY\n +EXDATE:/m);
+    await detent(["triggers", "add", "meeting", "--key", "even", "--rrule", `${lines[0]}\\n${lines[1]};INTERVAL=2`]);
+    expect((await json("triggers")).map(({ key, nextFireTime }) => [key.name, nextFireTime])).toEqual([
+      ["even", "2090-03-01T00:00:00Z"],
+      ["meeting", "2090-03-02T00:00:00Z"],
+    ]);
+
+    const twice = await attempt("jobs schedule other --handler h --rrule-file - --payload -", event);
+    expect([twice.code, twice.stderr]).toEqual([2, expect.stringContaining("only one file")]);
+  });
+
+  test("limits each tenant of a handler, and brings two rates to one period", async (context) => {
+    const { expect } = context;
+    const { detent, json } = setUp(context);
+    await detent("handlers limit mail --rate 20/s --tenant-concurrency 3 --tenant-rate 10/m");
+    expect((await json("handlers"))[0].limits).toEqual({
+      rate: 1200,
+      ratePeriod: "60s",
+      maxConcurrencyPerTenant: 3,
+      ratePerTenant: 10,
+    });
+    expect(await detent("handlers")).toContain("1200 every 1m; 3 at once, 10 every 1m for each tenant");
+    expect(await detent("handlers limit mail --tenant-rate 5/10s")).toContain(
+      "limited to 5 every 10s for each tenant.",
+    );
+  });
+
   test("adds, backfills and deletes triggers, and cancels a run", async (context) => {
     const { expect } = context;
     const { detent, json, store } = setUp(context);
@@ -197,12 +238,17 @@ describe("the command line", () => {
 
   test.for([
     ["job shedule", "shedule"],
-    ["jobs schedule a --handler h", "--at, --in, --cron or --every"],
+    ["jobs schedule a --handler h", "--at, --in, --cron, --rrule or --every"],
     ["jobs schedule a --handler h --in 10", "unit"],
     ["jobs schedule a --handler h --at 2027-02-30", "not a time"],
     ["jobs schedule a --handler h --at 09:00 --zone Mars/Olympus", "Mars/Olympus"],
     ['jobs schedule a --handler h --cron "61 * * * *"', "61"],
     ['runs retry --all-failed --yes --group ""', "empty"],
+    ['runs retry --all-failed --yes --tenant ""', "empty"],
+    ["handlers limit h --rate 1000/ms --tenant-rate 1/30d", "share a period"],
+    ["preview --rrule FREQ=DAILY --cron @daily", "--cron"],
+    ["preview --rrule FREQ=FORTNIGHTLY", "FORTNIGHTLY"],
+    ["jobs schedule a --handler h --rrule FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=30", "never"],
     ["work h -- no-such-program", "no-such-program"],
   ])("refuses `%s` in one line", async ([line, cause], context) => {
     const { code, stdout, stderr } = await setUp(context).attempt(line);
