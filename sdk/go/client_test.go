@@ -81,6 +81,7 @@ func TestAgainstAServer(t *testing.T) {
 		job := ship.Job(detent.Key{Name: "kinds"}, order{},
 			detent.Trigger{Start: start, Every: time.Hour},
 			detent.Trigger{Start: start, Cron: "0 10 * * *", TimeZone: "Asia/Seoul"},
+			detent.Trigger{Start: start, Rule: "FREQ=DAILY;BYHOUR=11", TimeZone: "Asia/Seoul"},
 		)
 		for hours, trigger := range must(client.Schedule(ctx, job)).Triggers {
 			if got := trigger.NextFireTime.AsTime(); got.Sub(start) != time.Duration(hours)*time.Hour {
@@ -100,12 +101,12 @@ func TestAgainstAServer(t *testing.T) {
 			if run.Attempt == 1 {
 				panic("boom")
 			}
-			run.Logf("%d %s", data.Number, trace.SpanContextFromContext(ctx).TraceID())
+			run.Logf("%d %s %s", data.Number, run.Tenant, trace.SpanContextFromContext(ctx).TraceID())
 			return nil
 		}))
 		cursor := must(must(server.Client.WatchEvents(ctx, &pb.WatchEventsRequest{})).Recv()).Cursor
 		job := ship.Job(detent.Key{Name: "traced"}, order{7}, detent.Trigger{At: time.Now()})
-		job.Retry.InitialBackoff = time.Millisecond
+		job.Tenant, job.Retry.InitialBackoff = "acme", time.Millisecond
 		must(server.Client.Schedule(trace.ContextWithSpanContext(ctx, scheduling), job))
 
 		for event, err := range server.Client.Events(ctx, &pb.WatchEventsRequest{Cursor: cursor}) {
@@ -114,7 +115,7 @@ func TestAgainstAServer(t *testing.T) {
 			}
 			attempts := must(server.Client.GetRun(ctx, &pb.GetRunRequest{RunId: event.RunId})).Run.Attempts
 			if len(attempts) != 2 || attempts[0].Error != "panic: boom" || !strings.Contains(attempts[0].Output, "client_test.go") ||
-				attempts[1].Output != fmt.Sprintf("7 %s\n", scheduling.TraceID()) {
+				attempts[1].Output != fmt.Sprintf("7 acme %s\n", scheduling.TraceID()) {
 				t.Errorf("got %v", attempts)
 			}
 			return

@@ -622,7 +622,8 @@ func (x *ListTriggersResponse) GetNextPageToken() string {
 type PreviewScheduleRequest struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Namespace string                 `protobuf:"bytes,1,opt,name=namespace,proto3" json:"namespace,omitempty"`
-	// Required. Without a start time, intervals count from `after`.
+	// Required. Without a start time, intervals count from `after`. So does a recurrence rule, unless it is given
+	// `initial.effective_start_time`: it then has the slots that a backfill of a trigger stored with that start has.
 	Trigger *Trigger `protobuf:"bytes,2,opt,name=trigger,proto3" json:"trigger,omitempty"`
 	// Exclusive. Now when absent.
 	After *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=after,proto3" json:"after,omitempty"`

@@ -562,6 +562,7 @@ type RecurrenceSchedule struct {
 	// It may come with DTSTART, EXDATE and RDATE lines, or within a whole VEVENT. INTERVAL and COUNT count from the
 	// rule's start, which also supplies the day and time that the rule leaves out. That start is DTSTART, else the
 	// trigger's `start_time`, else the time at which the trigger is first stored. Reads give the rule in a standard form.
+	// The occurrences between a past DTSTART and now do not run, unless `start_time` asks for them.
 	Rule string `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
 	// An IANA name, or an offset such as "GMT+08:00". When absent, the zone of DTSTART, or else UTC.
 	TimeZone      string `protobuf:"bytes,2,opt,name=time_zone,json=timeZone,proto3" json:"time_zone,omitempty"`
