@@ -470,7 +470,9 @@ class PauseRequest(TypedDict, total=False):
 class PreviewScheduleRequest(TypedDict, total=False):
     namespace: str | None
     trigger: Trigger | answers.Trigger | None
-    """Required. Without a start time, intervals count from `after`. """
+    """Required. Without a start time, intervals count from `after`. So does a recurrence rule, unless it is
+    given `initial.effective_start_time`: it then has the slots that a backfill of a trigger stored with that
+    start has. """
     after: datetime | None
     """Exclusive. Now when absent. """
     count: int | None
