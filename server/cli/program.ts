@@ -14,6 +14,7 @@ import { addNamespaceCommands } from "./commands/namespaces.ts";
 import { addPreviewCommand } from "./commands/preview.ts";
 import { addRunCommands } from "./commands/runs.ts";
 import { addTailCommand } from "./commands/tail.ts";
+import { addTenantCommands } from "./commands/tenants.ts";
 import { addTriggerCommands } from "./commands/triggers.ts";
 import { addWorkCommand } from "./commands/work.ts";
 import { withConnection } from "./connection.ts";
@@ -49,6 +50,7 @@ function createProgram(): Command {
   addTriggerCommands(program);
   addRunCommands(program);
   addGroupCommands(program);
+  addTenantCommands(program);
   addCalendarCommands(program);
   addHandlerCommands(program);
   addNamespaceCommands(program);

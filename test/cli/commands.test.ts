@@ -118,6 +118,44 @@ describe("the command line", () => {
     expect([twice.code, twice.stderr]).toEqual([2, expect.stringContaining("only one file")]);
   });
 
+  test("lists, pauses, retries and deletes one tenant, and leaves the others alone", async (context) => {
+    const { expect } = context;
+    const { detent, attempt, json, sdk, store } = setUp(context);
+    await store("plain");
+    expect(await detent("jobs")).not.toContain("TENANT");
+    for (const tenant of ["acme", "acme-2"]) {
+      await detent(`jobs schedule ${tenant}/report --handler work --tenant ${tenant} --at 2090-01-01`);
+    }
+    expect(await detent("jobs")).toMatch(/^JOB +HANDLER +TENANT .*^DEFAULT\/plain +work +- /ms);
+    expect(await detent("jobs get acme/report")).toMatch(/^Tenant +acme$/m);
+    expect(await json("jobs --tenant acme")).toMatchObject([{ job: { tenant: "acme" } }]);
+    expect(await json("triggers --tenant acme")).toMatchObject([{ key: { group: "acme" } }]);
+
+    const worker = sdk.work({ work: () => Promise.reject(new PermanentError("no")) });
+    for (const tenant of ["acme", "acme-2"]) await detent(`jobs run ${tenant}/report`);
+    await until(async () => (await json("runs --state failed")).length === 2, "both runs have failed");
+    await worker.stop();
+    expect(await detent("runs --tenant acme")).toMatch(/^RUN +JOB +TENANT .*\n\S+ +acme\/report +acme .*\n$/);
+    expect(await detent("runs retry --all-failed --tenant acme --yes")).toBe("Put 1 run back in the queue.\n");
+    const [{ runId }] = await json("runs --state queued");
+    expect(await detent(`runs get ${runId}`)).toMatch(/^Tenant +acme$/m);
+
+    expect(await detent("tenants pause acme")).toBe("Tenant acme was paused.\n");
+    expect(await detent("tenants")).toMatch(/^acme +by anonymous.*\nacme-2 +-$/m);
+    expect(await json("tenants --paused")).toMatchObject([{ name: "acme" }]);
+    expect(await json("tenants --prefix acme-")).toEqual([{ name: "acme-2" }]);
+    expect(await detent("explain acme/report --at 2090-01-01")).toContain("tenants resume");
+    expect(await detent("tenants resume acme")).toContain("Tenant acme was resumed.");
+
+    expect(await attempt("tenants delete acme", "y\n")).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("Delete 1 job of tenant acme"),
+    });
+    expect((await attempt("tenants delete nobody")).code).toBe(3);
+    expect(await detent("tenants delete acme --yes")).toBe("Deleted 1 job.\n");
+    expect((await json("jobs")).map(({ job }) => job.key.group).sort()).toEqual(["DEFAULT", "acme-2"]);
+  });
+
   test("limits each tenant of a handler, and brings two rates to one period", async (context) => {
     const { expect } = context;
     const { detent, json } = setUp(context);
@@ -245,6 +283,7 @@ describe("the command line", () => {
     ['jobs schedule a --handler h --cron "61 * * * *"', "61"],
     ['runs retry --all-failed --yes --group ""', "empty"],
     ['runs retry --all-failed --yes --tenant ""', "empty"],
+    ['tenants delete "" --yes', "empty"],
     ["handlers limit h --rate 1000/ms --tenant-rate 1/30d", "share a period"],
     ["preview --rrule FREQ=DAILY --cron @daily", "--cron"],
     ["preview --rrule FREQ=FORTNIGHTLY", "FORTNIGHTLY"],
