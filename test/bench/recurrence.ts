@@ -1,5 +1,6 @@
 // What recurrence rules cost beside cron, on their first day and ten years on, and what a calendar for each job costs.
 
+import assert from "node:assert/strict";
 import moment from "moment-timezone";
 import { begin, checkTiming, DEFAULT_MISFIRE, type Schedule, step } from "../../server/schedule/index.ts";
 import { burst } from "./burst.ts";
@@ -21,9 +22,11 @@ const RULES = [
 ];
 const EXPRESSIONS = ["0 0 9 * * ?", "0 0 9 ? * MON,WED", "0 0 9 ? * TUE#2", "0 0 9 LW * ?", "0 0/20 9-16 * * ?"];
 
-/** Steps a second, with no database. Each trigger has a start of its own, so no step finds its COUNT worked out. */
+/** No two triggers of any trial have the same start, so none finds the end of its COUNT worked out by another. */
+let startTime = Date.parse("2030-01-07T08:00:00Z");
+
+/** Steps a second with no database: for a node's first sight of each trigger, and then for each again. */
 function nextFires(schedules: Schedule[], ageDays: number): Trial {
-  let startTime = Date.parse("2030-01-07T08:00:00Z");
   return async (bench) => {
     const triggers = [...range(bench.sized(count))].map((i) => {
       startTime += 1000;
@@ -32,9 +35,12 @@ function nextFires(schedules: Schedule[], ageDays: number): Trial {
       const fresh = begin({ ...plan, timing: { schedule: { kind: "interval", everyMs: 1 }, startTime } }, startTime);
       return { plan, progress: { ...fresh, next: startTime + ageDays * DAY_MS } };
     });
-    const startedAt = performance.now();
-    const going = triggers.filter(({ plan, progress }) => step(plan, progress, progress.next).progress.next !== null);
-    return { count: going.length, perSecond: (going.length * 1000) / (performance.now() - startedAt) };
+    const stepAll = () => {
+      const startedAt = performance.now();
+      for (const { plan, progress } of triggers) assert(step(plan, progress, progress.next).progress.next);
+      return (triggers.length * 1000) / (performance.now() - startedAt);
+    };
+    return { count: triggers.length, perSecond: stepAll(), againPerSecond: stepAll() };
   };
 }
 

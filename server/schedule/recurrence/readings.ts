@@ -65,8 +65,9 @@ export class Readings {
       const periodsBefore = modulo(periodOf(this.#rule, newYear) - this.#startPeriod, this.#interval);
       const kind = (periodsBefore + modulo(newYear, this.#times.cycleDays)) * CALENDARS + calendar;
       const isWhole = firstDay < newYear && firstDayOf(year + 1) * DAY <= to && !each;
-      const total = isWhole ? this.#totals?.get(kind) : undefined;
-      if (total !== undefined && walked.count + total < nth) {
+      const isUniform = this.#interval === 1 && this.#times.cycleDays === 1 && !picks;
+      const total = isUniform ? days.length * this.#times.on(newYear).length : this.#totals?.get(kind);
+      if (isWhole && total !== undefined && walked.count + total < nth) {
         walked.count += total;
         continue;
       }
