@@ -57,9 +57,10 @@ export async function claimQueuedRuns(
       tx.changeRun(run, { ...run, dueTime: tx.now + Math.ceil(Math.random() * SUSPECT_WAIT_MS) });
     }
     const allowed = await allowance?.spend(assignment.assigned.length - assignedBefore);
-    const { nextTime = Infinity, postponed = false } = (await tenants?.finish()) ?? {};
-    assignment.postponedTenants ||= postponed;
-    if (runs.length === limit || stayed.length > 0) nextClaims.set(handler, allowed ?? atOnce);
+    const turns = await tenants?.finish();
+    assignment.postponedTenants ||= turns?.postponed ?? false;
+    const nextTime = turns?.nextTime ?? (runs.length === limit ? tx.now : Infinity);
+    if (nextTime <= tx.now || stayed.length > 0) nextClaims.set(handler, allowed ?? atOnce);
     else if (nextTime < Infinity) nextClaims.set(handler, { when: "at", time: nextTime });
   }
   await assignment.write();

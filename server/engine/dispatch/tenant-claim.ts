@@ -67,7 +67,7 @@ export async function claimAmongTenants(
   if (queues.every(({ tenant }) => tenant === "")) {
     await deleteQueues(tx, namespace, queues);
     const [runs, nextTime] = await Promise.all([lockReadyRuns(tx, namespace, handler, now, places), findNextTime()]);
-    return { runs, finish: async () => ({ nextTime, postponed: false }) };
+    return { runs, finish: async () => ({ nextTime: runs.length === places ? now : nextTime, postponed: false }) };
   }
 
   const added = lacksOne ? [{ handler, tenant: "", readyTime: now, turn: 0, nextStartTime: 0 }] : [];
