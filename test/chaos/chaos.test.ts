@@ -35,7 +35,7 @@ test.runIf(canStartMysql())("the promises hold through one fault of every kind",
   expect(new Set(evidence.plans.flatMap(({ edit }) => edit ?? []))).toEqual(new Set(Object.keys(EDITS)));
   expect(seenAhead.length, "runs that were committed ahead").toBeGreaterThan(0);
   const delays = evidence.deliveries
-    .filter(({ tenant }) => tenant === "slow")
+    .filter(({ tenant, attempt }) => tenant === "slow" && attempt === 1)
     .map((each) => each.receivedAt - each.scheduledAt);
   expect(delays.filter((ms) => ms > 300).length, "runs that a tenant's limit held").toBeGreaterThan(0);
   expect(catchPlantedFaults(evidence)).toEqual(KINDS);
