@@ -14,12 +14,15 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Lets concurrent ScheduleJob calls share one ScheduleJobs, in which each succeeds or fails alone. A call goes at once
- * unless MAX_CALLS are in flight. It then gathers with others until one of those is answered, or for LINGER_MS at most.
+ * Lets concurrent ScheduleJob calls share one ScheduleJobs, in which each succeeds or fails alone. A call waits for
+ * company while another is in flight, and then while the callers that were just answered have not all come back. So
+ * threads that schedule in a loop come to share one commit, and a lone thread never waits.
  */
 final class Gatherer {
-  private static final int MAX_CALLS = 2;
-  private static final long LINGER_MS = 20;
+  /** The longest wait for a call that is in flight. */
+  private static final long BUSY_MS = 50;
+  /** The longest wait for answered callers to come back. */
+  private static final long RETURN_MS = 5;
   private static final int MAX_BYTES = 256 * 1024;
   /** What a request counts besides its own bytes. It keeps a call under a thousand jobs. */
   private static final int MEMBER_BYTES = 300;
@@ -28,7 +31,11 @@ final class Gatherer {
   private final Tracing tracing;
   private List<Member> waiting = new ArrayList<>();
   private int waitingBytes;
-  private int calls;
+  /** Any answer clears it, so that one slow call does not delay all that follow. */
+  private boolean isBusy;
+  /** How many callers were answered at about {@code answeredAtMs}, and have made no call since. */
+  private int expected;
+  private long answeredAtMs;
   private Future<?> timer;
 
   private record Member(ScheduleJobRequest request, CompletableFuture<ScheduleJobResponse> answer) {}
@@ -52,8 +59,9 @@ final class Gatherer {
   private synchronized List<Member> add(Member member, int bytes) {
     waiting.add(member);
     waitingBytes += bytes;
-    if (calls < MAX_CALLS || waitingBytes >= MAX_BYTES) return take();
-    if (timer == null) timer = Threads.TIMER.schedule(() -> send(take()), LINGER_MS, TimeUnit.MILLISECONDS);
+    expected = Math.max(0, stillExpected() - 1);
+    if (!isBusy && expected == 0 || waitingBytes >= MAX_BYTES) return take();
+    if (timer == null) sendWithin(isBusy ? BUSY_MS : RETURN_MS);
     return List.of();
   }
 
@@ -64,23 +72,39 @@ final class Gatherer {
     var taken = waiting;
     waiting = new ArrayList<>();
     waitingBytes = 0;
-    calls++;
+    isBusy = true;
     return taken;
   }
 
-  private synchronized List<Member> endCall() {
-    return --calls < MAX_CALLS ? take() : List.of();
+  /** It comes before the callers have their answers, and so before any of them is back. */
+  private synchronized void endCall(int callers) {
+    isBusy = false;
+    expected = stillExpected() + callers;
+    answeredAtMs = Threads.nowMs();
+    if (timer != null && timer.cancel(false)) sendWithin(RETURN_MS);
+  }
+
+  private void sendWithin(long delayMs) {
+    timer = Threads.TIMER.schedule(() -> send(take()), delayMs, TimeUnit.MILLISECONDS);
+  }
+
+  private int stillExpected() {
+    return Threads.nowMs() - answeredAtMs > RETURN_MS ? 0 : expected;
   }
 
   private void send(List<Member> members) {
-    if (members.isEmpty()) return;
-    var call = members.size() == 1 ? sendAlone(members.get(0)) : sendTogether(members);
-    call.whenComplete((answer, error) -> send(endCall()));
+    if (members.size() == 1) sendAlone(members.get(0), () -> endCall(1));
+    if (members.size() > 1) sendTogether(members);
   }
 
-  private CompletableFuture<?> sendAlone(Member member) {
-    return Calls.start(channel, SchedulerServiceGrpc.getScheduleJobMethod(), CallOptions.DEFAULT, member.request)
+  private void sendAlone(Member member) {
+    sendAlone(member, () -> {});
+  }
+
+  private void sendAlone(Member member, Runnable onEnd) {
+    Calls.start(channel, SchedulerServiceGrpc.getScheduleJobMethod(), CallOptions.DEFAULT, member.request)
         .whenComplete((answer, error) -> {
+          onEnd.run();
           if (error == null) member.answer.complete(answer);
           else member.answer.completeExceptionally(error);
         });
@@ -90,11 +114,12 @@ final class Gatherer {
    * A member that is refused has stored nothing, and is sent again alone. So is each member of a call that is refused
    * as a whole. That gives it the very error, with all its details, that it would have had without company.
    */
-  private CompletableFuture<?> sendTogether(List<Member> members) {
+  private void sendTogether(List<Member> members) {
     var request = ScheduleJobsRequest.newBuilder().setIndependent(true);
     for (var member : members) request.addRequests(member.request);
-    return Calls.start(channel, SchedulerServiceGrpc.getScheduleJobsMethod(), CallOptions.DEFAULT, request.build())
+    Calls.start(channel, SchedulerServiceGrpc.getScheduleJobsMethod(), CallOptions.DEFAULT, request.build())
         .whenComplete((answer, error) -> {
+          endCall(members.size());
           for (int index = 0; index < members.size(); index++) {
             var member = members.get(index);
             if (error != null && Errors.codeOf(error) != Status.Code.INVALID_ARGUMENT) {

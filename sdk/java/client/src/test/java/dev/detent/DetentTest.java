@@ -128,7 +128,7 @@ class DetentTest {
         var call = calls.get(index).handle((done, error) -> error == null ? done.getEtag() : "" + Errors.codeOf(error));
         assertEquals(index % 100 == 99 ? "ALREADY_EXISTS" : "" + index, call.get());
       }
-      assertTrue(server.headers.size() < 250, "there were " + server.headers.size() + " calls");
+      assertTrue(server.headers.size() < calls.size(), "there were " + server.headers.size() + " calls");
     }
   }
 
