@@ -117,6 +117,9 @@ async function tellTrialsStory(context: TestContext, cwd: string, name: string):
   const { attempts } = await ended(detent, { group: "trials.schedules", name: "tick" });
   expect(attempts).toMatchObject([{ outcome: "failed", error: "rolled back" }, { outcome: "succeeded" }]);
   await until(async () => expect(await namesIn("ticks")).toEqual(["attempt-2"]));
+  expect(await jobsIn("ticks")).toMatchObject([
+    { job: { tenant: "acme" }, triggers: [{ recurrence: { timeZone: "GMT+09:00" } }] },
+  ]);
 
   // Typed data goes through the application's Jackson. An edit that is made after the commit is a call.
   await first.send("POST", "/probe");

@@ -3,6 +3,7 @@ package example;
 import static dev.detent.JobSpec.job;
 import static dev.detent.Keys.key;
 import static dev.detent.TriggerSpec.at;
+import static dev.detent.TriggerSpec.recurrence;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.detent.JobScheduler;
@@ -11,6 +12,7 @@ import dev.detent.spring.JobHandler;
 import dev.detent.spring.JobSchedule;
 import java.time.DayOfWeek;
 import java.time.Instant;
+import java.time.ZoneOffset;
 import java.util.List;
 import java.util.Optional;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
@@ -61,7 +63,8 @@ class StarterProbe {
   @JobSchedule(every = "${probe}")
   @Transactional
   void tick(Run run) {
-    scheduler.schedule(job(key("ticks", "attempt-" + run.attempt()), "none").durable());
+    var leapDays = recurrence("FREQ=YEARLY;BYMONTH=2;BYMONTHDAY=29", ZoneOffset.ofHours(9));
+    scheduler.schedule(job(key("ticks", "attempt-" + run.attempt()), "none").tenant("acme").trigger(leapDays));
     if (run.attempt() == 1) throw new IllegalStateException("rolled back");
   }
 }
