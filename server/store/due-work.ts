@@ -73,11 +73,12 @@ export async function readQueueOutlook(
   handlers: [namespace: string, handler: string][],
 ): Promise<QueueOutlook[]> {
   const { joinKeys, use } = session.dialect;
+  // MariaDB would sort the whole queue if the constant TENANT were in ORDER BY too.
   const query = sql<QueueOutlook & { tenantTime: number | null }>`
     SELECT KEY_GROUP AS namespace, KEY_NAME AS handler,
       (SELECT r.DUE_TIME FROM DETENT_RUNS r ${use("IDX_RUNS_QUEUE")}
        WHERE r.STATE = 'QUEUED' AND r.SCHED_NAME = KEY_GROUP AND r.HANDLER = KEY_NAME AND r.TENANT = ''
-       ORDER BY r.SCHED_NAME, r.HANDLER, r.TENANT, r.DUE_TIME LIMIT 1) AS readyTime,
+       ORDER BY r.SCHED_NAME, r.HANDLER, r.DUE_TIME LIMIT 1) AS readyTime,
       (SELECT q.READY_TIME FROM DETENT_TENANT_QUEUES q ${use("IDX_TENANT_QUEUES_READY")}
        WHERE q.SCHED_NAME = KEY_GROUP AND q.HANDLER = KEY_NAME
        ORDER BY q.SCHED_NAME, q.HANDLER, q.READY_TIME LIMIT 1) AS tenantTime

@@ -31,7 +31,7 @@ export async function findQueues(session: Session, { after = [], size }: SearchP
     WHERE r.STATE = 'QUEUED' AND r.SCHED_NAME = q.namespace AND r.HANDLER = q.handler`;
   const query = sql<Omit<Queue, "isPaused"> & { RUNS: number; PAUSED_TIME: number | null }>`
     SELECT q.*,
-      (SELECT r.DUE_TIME FROM ${queued} AND r.TENANT = '' ORDER BY r.SCHED_NAME, r.HANDLER, r.TENANT, r.DUE_TIME LIMIT 1) AS oldestDueTime,
+      (SELECT r.DUE_TIME FROM ${queued} AND r.TENANT = '' ORDER BY r.SCHED_NAME, r.HANDLER, r.DUE_TIME LIMIT 1) AS oldestDueTime,
       (SELECT 1 FROM DETENT_TENANT_QUEUES t WHERE t.SCHED_NAME = q.namespace AND t.HANDLER = q.handler LIMIT 1) AS hasTenants, (
         SELECT GRACE FROM DETENT_GRACES g ${use("IDX_GRACES_HANDLER")} WHERE g.SCHED_NAME = q.namespace AND g.HANDLER = q.handler
         ORDER BY g.SCHED_NAME, g.HANDLER, g.GRACE LIMIT 1) AS shortestGraceMs,
