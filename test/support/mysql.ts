@@ -62,7 +62,8 @@ export async function startMysql(options: MysqlOptions = {}): Promise<Mysql> {
 
   const directory = await mkdtemp(join(tmpdir(), `detent-${flavor}-`));
   const [dataDirectory, socket] = [join(directory, "data"), join(directory, "socket")];
-  const storage = ["--no-defaults", `--datadir=${dataDirectory}`];
+  // A server that starts deletes the temporary tables that it finds, so it must not share their directory with another.
+  const storage = ["--no-defaults", `--datadir=${dataDirectory}`, `--tmpdir=${directory}`];
   if (process.getuid?.() === 0) storage.push("--user=root");
   await initialize(flavor, program, storage);
 
