@@ -41,6 +41,7 @@ describe.concurrent("the worker", () => {
       runId: expect.any(String),
       attempt: 1,
       handler: "act",
+      tenant: "",
       jobKey: { group: "g", name: "a" },
       triggerKey: { group: expect.any(String), name: "t" },
       data: { a: "1", b: "2" },
