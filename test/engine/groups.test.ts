@@ -1,5 +1,6 @@
-import { describe, expect, test } from "vitest";
-import { every, job, key, names, onEachStore, range, refusal } from "./support.ts";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Dispatcher } from "../../server/engine/dispatch/dispatcher.ts";
+import { every, job, key, names, onEachStore, range, refusal, until } from "./support.ts";
 
 onEachStore((t) => {
   describe("pauses", () => {
@@ -229,10 +230,18 @@ onEachStore((t) => {
       for (const part of ["a", "b", "c"]) await many(700, part, 1, {}, namespace);
       await t.worker();
       await t.schedule("quiet", t.once(2));
+      await t.settle();
       const order: string[] = [];
       t.engine.events.on("committed", (activity) => activity.fired.length > 0 && order.push(activity.namespace));
+      // The backlog's later passes wait for the quiet fire, so the order does not depend on which connection is quicker.
+      const { startAttempts } = Dispatcher.prototype;
+      const passes = vi.spyOn(Dispatcher.prototype, "startAttempts").mockImplementation(async function (...args) {
+        if (args[0] === namespace && order.includes(namespace)) await until(() => order.includes(t.namespace));
+        return startAttempts.apply(this, args);
+      });
+      onTestFinished(() => passes.mockRestore());
       await t.moveTo(2);
-      expect(order).toContain(t.namespace);
+      expect(order.slice(0, 2)).toContain(t.namespace);
       expect(order.at(-1)).toBe(namespace);
     });
   });
